@@ -313,3 +313,15 @@ def test_an_init_that_keeps_a_fitted_layer_is_refused(saved_as):
         certify(model, x, coin_tosses, init=init)
     vouched = certify(model, x, coin_tosses, init=init, frozen=True)
     assert "the weights of layer 1 were never fitted to the sample" in vouched.assumptions
+
+
+@pytest.mark.slow
+def test_a_fitted_layer_is_refused_even_among_the_edge_layers():
+    rng = np.random.default_rng(0)
+    x, y = rng.random((50, 8, 8)), np.arange(50) % 2
+    model, init = nb.train_verified(x, y, steps=1)
+    with torch.no_grad():
+        for network in (model, init):
+            network[1].weight[0] = torch.tensor(x[0].ravel())
+    with pytest.raises(ValueError, match=r"own weights in layer 1\. "):
+        certify(model, x, y, init=init)

@@ -11,17 +11,18 @@ from torch import nn
 from tqdm import tqdm
 
 from noisebounds import checks
+from noisebounds.certify.shared_layers import vouched_for
 from noisebounds.certify.verified_draws import Cloud
 from noisebounds.certify.verified_search import choose_entry
 from noisebounds.inputs.labels import model_classes, output_indices
 from noisebounds.inputs.reading import model_columns, read_sample
 from noisebounds.inputs.sample import Repeats, Sample
 from noisebounds.networks.devices import as_device, full_precision
-from noisebounds.networks.extraction import as_relu_network, initial_network, same_weights
+from noisebounds.networks.extraction import as_relu_network, initial_network
 from noisebounds.networks.randomness import stream
 from noisebounds.networks.relu import ReluNetwork
 from noisebounds.norms.verifier import Entrance
-from noisebounds.posteriors.verified_prior import centre_cost, foreign_layers
+from noisebounds.posteriors.verified_prior import centre_cost, designed_layers
 from noisebounds.records.certificate import Certificate
 from noisebounds.records.evidence import Evidence
 from noisebounds.theory.evidence import complexity
@@ -112,7 +113,10 @@ def certify_verified(
     labels = output_indices(sample.codes, model_classes(model, classes), max(2, network.widths[-1]))
     target = as_device(device or network.device)
     centre = None if init is None else initial_network(model, init, sample.x).to(target)
-    of_shared_layers = () if centre is None else _vouched_for(network.to(target), centre, frozen)
+    of_shared_layers: tuple[str, ...] = ()
+    if centre is not None:
+        known = designed_layers(centre, sample.x.shape[1:])
+        of_shared_layers = vouched_for(network, centre, frozen, known=known)
     for_draws = _SHARE_FOR_DRAWS * delta
 
     with torch.inference_mode(False), torch.no_grad(), full_precision():
@@ -157,22 +161,6 @@ def certify_verified(
             *sample.details,
         ),
     )
-
-
-def _vouched_for(network: ReluNetwork, centre: ReluNetwork, frozen: bool) -> tuple[str, ...]:
-    """The assumption that shared layers need. They are free, so one that saw x would be a leak."""
-    shared = ", ".join(
-        str(layer + 1)
-        for layer in foreign_layers(centre)
-        if same_weights(centre.weights[layer], network.weights[layer])
-    )
-    if shared and frozen is not True:
-        raise ValueError(
-            f"init has the model's own weights in layer {shared}. If they were ever fitted to this "
-            "sample, the certificate would be false: give the weights from before that. If they "
-            "never were, pass frozen=True"
-        )
-    return (f"the weights of layer {shared} were never fitted to the sample",) if shared else ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from noisebounds.inputs.sample import Repeats, Sample
 from noisebounds.inputs.voters import as_matrix, mean_probabilities, read_voters
 from noisebounds.records.certificate import Certificate
 from noisebounds.records.pairs import PairLosses
-from noisebounds.theory.finite import _distribution
+from noisebounds.theory.arrays import distribution
 from noisebounds.theory.votes import pair_losses, tandem_bound, tandem_terms, tandem_weights
 
 _COPIES = (
@@ -38,7 +38,7 @@ class WeightedVote:
     weights: np.ndarray
 
     def __post_init__(self) -> None:
-        voters, weights = len(read_voters(self.ensemble)), _distribution("weights", self.weights)
+        voters, weights = len(read_voters(self.ensemble)), distribution("weights", self.weights)
         if weights.shape != (voters,):
             raise ValueError(f"weights must be {voters} numbers; their shape is {weights.shape}")
         object.__setattr__(self, "weights", weights)

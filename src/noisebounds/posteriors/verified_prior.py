@@ -13,8 +13,8 @@ from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
 from noisebounds.networks.relu import ReluNetwork
-from noisebounds.posteriors.edges import EdgeLayers, Edges
-from noisebounds.posteriors.priors import DISCARDED_VARIANTS, EDGE_CHOICES, FAMILIES
+from noisebounds.posteriors.edges import EdgeLayers, Edges, is_image
+from noisebounds.posteriors.priors import DISCARDED_VARIANTS, EDGE_CHOICES, FAMILIES, NOISY_EDGES
 
 _SURROUND = 0.7  # the share of its neighbours' mean that is taken off each cell
 # The centres were designed on the training set of MNIST. These counts cover the variants that lost
@@ -87,15 +87,31 @@ def centre_cost(widths: Sequence[int]) -> float:
     return cost
 
 
-def foreign_layers(centre: ReluNetwork) -> list[int]:
-    """The layers, from 0, whose weights are neither 0 nor any that ``train_verified`` gives."""
+def designed_layers(centre: ReluNetwork, shape: tuple[int, ...]) -> list[int]:
+    """The layers, from 0, that have the weights which ``train_verified`` gives them.
+
+    ``shape`` is that of one input. A flat one is tried as a square image.
+    """
     first = _edge_layers(centre.widths)
-    own = trained_centre(centre.widths[first:]).weights
+    designs = [dict(enumerate(trained_centre(centre.widths[first:]).weights, first))]
+    if len(shape) == 1:
+        shape = (math.isqrt(shape[0]),) * 2
+    if first and is_image(shape):
+        for settings in (Edges(), NOISY_EDGES):
+            designs.append(dict(enumerate(ContrastLayers(settings, shape).matrices())))
+            if all(_alike(centre.weights[layer], own) for layer, own in designs[-1].items()):
+                break
     return [
         layer
-        for layer, weight in enumerate(centre.weights[first:], first)
-        if weight.any() and not torch.equal(weight.cpu(), own[layer - first])
+        for design in designs
+        for layer, own in design.items()
+        if _alike(centre.weights[layer], own)
     ]
+
+
+def _alike(weight: Tensor, own: Tensor) -> bool:
+    """Equal but for rounding to float32, which may differ between machines."""
+    return weight.shape == own.shape and bool(torch.dist(weight.cpu(), own) <= 2**-22 * own.norm())
 
 
 def _edge_layers(widths: Sequence[int]) -> int:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from noisebounds import checks
-from noisebounds.theory.kl import _SAFE_SIDE, _unwrap, _within
+from noisebounds.theory.arrays import unwrap, within
+from noisebounds.theory.kl import SAFE_SIDE
 
 
 def catoni_bound(
@@ -36,7 +37,7 @@ def catoni_bound(
     strength = checks.as_array("inverse_temperature", inverse_temperature).astype(np.float64)
     for value in strength.flat:
         checks.positive("inverse_temperature", value)
-    budget = (_within("kl", kl, math.inf) - math.log(delta)) / m
+    budget = (within("kl", kl, math.inf) - math.log(delta)) / m
     with np.errstate(over="ignore"):  # a tiny λ gives infinity, which the cap turns into 1
-        limit = np.expm1(-strength * _within("risk", risk, 1) - budget) / np.expm1(-strength)
-        return _unwrap(np.minimum(limit * _SAFE_SIDE, 1))
+        limit = np.expm1(-strength * within("risk", risk, 1) - budget) / np.expm1(-strength)
+        return unwrap(np.minimum(limit * SAFE_SIDE, 1))

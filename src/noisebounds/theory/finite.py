@@ -10,9 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from noisebounds import checks
-from noisebounds.theory.kl import _unwrap, _within
-
-_SUM_TOLERANCE = 1e-6  # admits weights that were normalised in float32
+from noisebounds.theory.arrays import distribution, unwrap, within
 
 
 def finite_kl(posterior: ArrayLike, prior: ArrayLike) -> Any:
@@ -24,11 +22,11 @@ def finite_kl(posterior: ArrayLike, prior: ArrayLike) -> Any:
     >>> round(finite_kl([1, 0, 0, 0], [0.25] * 4), 4)
     1.3863
     """
-    q, p = _distribution("posterior", posterior), _distribution("prior", prior)
+    q, p = distribution("posterior", posterior), distribution("prior", prior)
     _require_same_list(posterior=q, prior=p)
     with np.errstate(divide="ignore", invalid="ignore"):
         terms = np.where(q > 0, q * (np.log(q) - np.log(p)), 0)
-    return _unwrap(np.maximum(terms.sum(axis=-1), 0))
+    return unwrap(np.maximum(terms.sum(axis=-1), 0))
 
 
 def gibbs_posterior(
@@ -59,7 +57,7 @@ def log_partition(prior: ArrayLike, risks: ArrayLike, m: int, inverse_temperatur
     -10000.6931
     """
     weights, log_scale = _scaled_weights(prior, risks, m, inverse_temperature)
-    return _unwrap(log_scale + np.log(weights.sum(axis=-1)))
+    return unwrap(log_scale + np.log(weights.sum(axis=-1)))
 
 
 def mutual_information(posteriors: ArrayLike, chances: ArrayLike | None = None) -> float:
@@ -75,11 +73,11 @@ def mutual_information(posteriors: ArrayLike, chances: ArrayLike | None = None) 
     >>> round(mutual_information([[1, 0], [0, 1]]), 4)
     0.6931
     """
-    rows = _distribution("posteriors", posteriors)
+    rows = distribution("posteriors", posteriors)
     if rows.ndim != 2 or not len(rows):
         raise ValueError(f"posteriors must have a row for each sample; its shape is {rows.shape}")
     equal = np.full(len(rows), 1 / len(rows))
-    weights = equal if chances is None else _distribution("chances", chances)
+    weights = equal if chances is None else distribution("chances", chances)
     if weights.shape != (len(rows),):
         raise ValueError(f"chances must be {len(rows)} numbers; its shape is {weights.shape}")
     # As a difference of entropies, it stays finite where a mean of tiny weights underflows.
@@ -94,7 +92,7 @@ def _scaled_weights(
     prior: ArrayLike, risks: ArrayLike, m: int, inverse_temperature: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """P·exp(−λ·m·risk) divided by its largest entry, and the logarithm of that entry."""
-    p, empirical = _distribution("prior", prior), _within("risks", risks, 1)
+    p, empirical = distribution("prior", prior), within("risks", risks, 1)
     _require_same_list(prior=p, risks=empirical)
     strength = checks.non_negative("inverse_temperature", inverse_temperature)
     strength *= checks.whole("m", m)
@@ -104,17 +102,6 @@ def _scaled_weights(
         logs = np.log(p) - strength * empirical
     largest = logs.max(axis=-1)
     return np.exp(logs - largest[..., None]), largest
-
-
-def _distribution(name: str, values: ArrayLike) -> np.ndarray:
-    weights = _within(name, values, math.inf)
-    if weights.ndim == 0:
-        raise ValueError(f"{name} must be a list of probabilities; got the number {weights}")
-    totals = weights.sum(axis=-1, keepdims=True)
-    wrong = np.abs(totals - 1) > _SUM_TOLERANCE
-    if wrong.any():
-        raise ValueError(f"{name} must sum to 1 along its last axis; got {totals[wrong][0]}")
-    return weights / totals
 
 
 def _require_same_list(**arrays: np.ndarray) -> None:

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from noisebounds import checks
+from noisebounds.theory.arrays import unwrap, within
 
-_SAFE_SIDE = 1 + 1e-12  # thousands of times the rounding error of the root
+SAFE_SIDE = 1 + 1e-12  # thousands of times the rounding error of the root
 _TINY = 1e-300
 
 
@@ -18,7 +19,7 @@ def kl(q: ArrayLike, p: ArrayLike) -> Any:
     >>> round(kl(0.1, 0.5), 6)
     0.368064
     """
-    return _unwrap(_kl(_within("q", q, 1), _within("p", p, 1)))
+    return unwrap(_kl(within("q", q, 1), within("p", p, 1)))
 
 
 def kl_inverse(risk: ArrayLike, budget: ArrayLike) -> Any:
@@ -32,7 +33,7 @@ def kl_inverse(risk: ArrayLike, budget: ArrayLike) -> Any:
     >>> round(kl_inverse(0.1, 0.05), 10)
     0.2200786011
     """
-    q, b = _within("risk", risk, 1), _within("budget", budget, math.inf)
+    q, b = within("risk", risk, 1), within("budget", budget, math.inf)
     with np.errstate(all="ignore"):
         # Both are upper limits, the first tight near 0 and the second near 1.
         near_one = q - (1 - q) * np.expm1((q * np.log(np.maximum(q, _TINY)) - b) / (1 - q))
@@ -44,13 +45,13 @@ def kl_inverse(risk: ArrayLike, budget: ArrayLike) -> Any:
             if not step.any():
                 break
             p = p - step
-    return _unwrap(np.where(b == 0, q, np.minimum(p * _SAFE_SIDE, 1)))
+    return unwrap(np.where(b == 0, q, np.minimum(p * SAFE_SIDE, 1)))
 
 
 def maurer_budget(kl: ArrayLike, m: int, *, delta: float = 0.05) -> Any:
     """(KL + ln(2√m/δ))/m, the right side of Maurer's inequality."""
     m, delta = checks.whole("m", m), checks.probability("delta", delta)
-    return _unwrap((_within("kl", kl, math.inf) + math.log(2 * math.sqrt(m)) - math.log(delta)) / m)
+    return unwrap((within("kl", kl, math.inf) + math.log(2 * math.sqrt(m)) - math.log(delta)) / m)
 
 
 def pac_bayes_bound(risk: ArrayLike, kl: ArrayLike, m: int, *, delta: float = 0.05) -> Any:
@@ -67,14 +68,14 @@ def pac_bayes_bound(risk: ArrayLike, kl: ArrayLike, m: int, *, delta: float = 0.
 
 def relaxed_inverse(risk: ArrayLike, budget: ArrayLike) -> Any:
     """ψ(q, b) = q + √(2qb) + 2b, which is at least kl⁻¹(q, b) and may exceed 1."""
-    q, b = _within("risk", risk, math.inf), _within("budget", budget, math.inf)
-    return _unwrap(q + np.sqrt(2 * q * b) + 2 * b)
+    q, b = within("risk", risk, math.inf), within("budget", budget, math.inf)
+    return unwrap(q + np.sqrt(2 * q * b) + 2 * b)
 
 
 def pinsker_inverse(risk: ArrayLike, budget: ArrayLike) -> Any:
     """q + √(b/2), which is at least kl⁻¹(q, b) by Pinsker's inequality and may exceed 1."""
-    q, b = _within("risk", risk, 1), _within("budget", budget, math.inf)
-    return _unwrap(q + np.sqrt(b / 2))
+    q, b = within("risk", risk, 1), within("budget", budget, math.inf)
+    return unwrap(q + np.sqrt(b / 2))
 
 
 def _kl(q: np.ndarray, p: np.ndarray) -> np.ndarray:
@@ -83,15 +84,3 @@ def _kl(q: np.ndarray, p: np.ndarray) -> np.ndarray:
         heads = np.where(q > _TINY, -q * np.log1p(gap / q), 0)
         tails = np.where(q < 1, -(1 - q) * np.log1p(-gap / (1 - q)), 0)
     return np.maximum(heads + tails, 0)
-
-
-def _within(name: str, values: ArrayLike, top: float) -> np.ndarray:
-    array = checks.as_array(name, values).astype(np.float64)
-    outside = ~((array >= 0) & (array <= top))
-    if outside.any():
-        raise ValueError(f"{name} must lie in [0, {top:g}]; got {array[outside][0]}")
-    return array
-
-
-def _unwrap(values: np.ndarray) -> Any:
-    return float(values) if np.ndim(values) == 0 else values

@@ -10,8 +10,9 @@ from scipy.special import logit, logsumexp
 from noisebounds import checks
 from noisebounds.blocks import row_blocks
 from noisebounds.records.pairs import PairLosses
-from noisebounds.theory.finite import _distribution, finite_kl
-from noisebounds.theory.kl import _within, pac_bayes_bound
+from noisebounds.theory.arrays import distribution, within
+from noisebounds.theory.finite import finite_kl
+from noisebounds.theory.kl import pac_bayes_bound
 
 _VALUES_PER_BLOCK = 2**20
 _EDGE = 1e-12  # keeps the slopes of kl⁻¹ finite at 0 and 1
@@ -42,7 +43,7 @@ def pair_losses(
     counted = np.ones(examples, dtype=bool) if doubtful is None else ~np.asarray(doubtful, bool)
     totals, sizes = np.zeros((2, voters, voters))
     for block in row_blocks(examples, voters, values=_VALUES_PER_BLOCK):
-        suffered = _within("losses", losses[:, block], 1) * unseen[:, block]
+        suffered = within("losses", losses[:, block], 1) * unseen[:, block]
         present = (unseen[:, block] & counted[block]).astype(np.float64)
         totals += suffered @ suffered.T
         sizes += present @ present.T
@@ -61,7 +62,7 @@ def tandem_terms(pairs: PairLosses, weights: ArrayLike | None = None) -> tuple[f
         ValueError: If the weights are not a distribution on the voters.
     """
     uniform = np.full(len(pairs.tandem), 1 / len(pairs.tandem))
-    q = _distribution("weights", uniform if weights is None else weights)
+    q = distribution("weights", uniform if weights is None else weights)
     if q.shape != uniform.shape:
         raise ValueError(f"weights must be {len(uniform)} numbers; their shape is {q.shape}")
     price = 0.0 if weights is None else 2 * finite_kl(q, uniform)
