@@ -1,8 +1,11 @@
-"""``nb.measure`` against the faster of two plain float32 programs."""
+"""``nb.measure`` against the faster of two plain float32 programs, on shapes drawn at random."""
 
+import os
+import secrets
 import sys
-from functools import partial
+from operator import itemgetter
 
+import numpy as np
 import pandas as pd
 import torch
 from timing import seconds
@@ -10,13 +13,8 @@ from timing import seconds
 import noisebounds as nb
 from noisebounds.data import load
 from noisebounds.networks.relu import initial_weights, sequential
-from noisebounds.sweeps.checkpoints import trained_network
 
-SHAPES = [
-    (40, 3), (40, 6), (40, 11), (40, 28), (160, 3), (160, 11), (160, 28),
-    (640, 3), (640, 8), (640, 28), (1280, 3), (1280, 11), (1280, 28),
-]  # fmt: skip
-POINTS = 4096
+CASES = 16
 
 
 def by_svd(jacobians):
@@ -25,14 +23,17 @@ def by_svd(jacobians):
 
 def by_gram(jacobians):
     wide = jacobians if jacobians.shape[1] <= jacobians.shape[2] else jacobians.mT
-    return torch.linalg.eigvalsh(wide @ wide.mT)[:, -1].max().sqrt()
+    try:
+        return torch.linalg.eigvalsh(wide @ wide.mT)[:, -1].max().sqrt()
+    except torch.linalg.LinAlgError:  # in float32 it fails on some trained networks
+        return by_svd(jacobians)
 
 
 @torch.no_grad()
 def plain(weights, x, spectral_norm):
     """The batched recurrence J^{d/k} = W_d M_{d-1} J^{d-1/k}, and the same extremes."""
     found = []
-    for block in x.split(max(1, 2 ** (28 if x.is_cuda else 20) // len(weights[0]) ** 2)):
+    for block in x.split(max(1, 2 ** (28 if x.is_cuda else 20) // max(map(len, weights)) ** 2)):
         masks = []
         for weight in weights[:-1]:
             preactivations = block @ weight.T
@@ -49,51 +50,61 @@ def plain(weights, x, spectral_norm):
 
 
 def compare(case, model, x, device, budget):
-    """Each program runs on as many of the points as fit in about ``budget`` seconds."""
+    """The plain program runs on as many of the points as take about ``budget`` seconds."""
     weights = [weight.detach() for weight in model.parameters()]
-    width, depth = len(weights[0]), len(weights)
     on_device = torch.tensor(x, device=device).flatten(1)
 
-    probe = torch.randn(
-        max(2, 2 ** (16 if device == "cpu" else 20) // width**2), width, width, device=device
-    )
+    def baseline(count, spectral_norm):
+        return seconds(lambda: plain(weights, on_device[:count], spectral_norm), device, 0.2)
+
+    few = min(len(x), max(2, 2**17 // max(map(len, weights)) ** 2))
     each, spectral_norm = min(
-        ((seconds(partial(norm, probe), device) / len(probe), norm) for norm in (by_svd, by_gram)),
-        key=lambda timed: timed[0],
+        ((baseline(few, norm) / few, norm) for norm in (by_svd, by_gram)), key=itemgetter(0)
     )
-    pairs = (depth - 1) * (depth - 2) / 2
-    theirs = min(len(x), max(1, int(budget / (1.5 * each * pairs))))
-    # Our fixed costs are large beside one point's, so our subset is the larger.
-    affordable = budget * (5e12 if device == "cpu" else 4e14) / (pairs * width**3)
-    ours = min(len(x), max(64, int(affordable)))
-    baseline = seconds(lambda: plain(weights, on_device[:theirs], spectral_norm), device)
-    measured = seconds(lambda: nb.measure(model, x[:ours]), device)
-    print(f"{case}: {baseline / theirs * ours / measured:.1f} times", file=sys.stderr)
+    theirs = min(len(x), max(few, int(budget / each)))
+    scaled = baseline(theirs, spectral_norm) * len(x) / theirs
+    measured = seconds(lambda: nb.measure(model, x), device)
+    print(f"{case}: {scaled:.3g} s, {scaled / measured:.1f} times", file=sys.stderr)
     return {
         "case": case,
-        "baseline_seconds": baseline * len(x) / theirs,
-        "our_seconds": measured * len(x) / ours,
-        "note": f"{theirs:,} and {ours:,} points",
+        "baseline_seconds": scaled,
+        "our_seconds": measured,
+        "note": f"baseline timed on {theirs:,} points" if theirs < len(x) else "both ran whole",
     }
 
 
-def networks(width, depth, split, device):
-    widths = [784, *[width] * (depth - 1), 10]
-    yield "fresh", sequential(initial_weights(widths, seed=0)).to(device)
-    # SGD at rate 0.1 leaves a network of depth 28 where it started, so that depth uses Adam.
-    recipe = {"optimiser": "adam", "rate": 0.004 / width} if depth > 20 else {}
-    epochs = 100 if width == 40 else 10 if width == 160 or device != "cpu" else 2
-    shape = {"depth": depth, "width": width, "seed": 0, "epochs": epochs, "device": device}
-    yield "trained", trained_network(split, **shape, **recipe).model
+def random_shape(rng, most_work):
+    """Hidden widths within a factor 2 of a size from 40 to 900, and from 500 to 4,096 points."""
+    while True:
+        size = np.exp(rng.uniform(np.log(40), np.log(900)))
+        hidden = (size * 2 ** rng.uniform(-1, 1, size=rng.integers(2, 14))).astype(int)
+        points = int(rng.integers(500, 4097))
+        if points * len(hidden) * np.sum(hidden**3.0) < most_work:
+            return hidden.tolist(), points
+
+
+def network(hidden, split, seed, epochs, device):
+    """NK's initialisation, and then so many epochs of Adam, which trains at any depth."""
+    model = sequential(initial_weights([784, *hidden, 10], seed=seed)).to(device)
+    optimiser = torch.optim.Adam(model.parameters(), 1e-3)
+    x, y = torch.tensor(split.x, device=device), torch.tensor(split.y, device=device)
+    for rows in torch.arange(len(y)).repeat(epochs).split(64) if epochs else ():
+        optimiser.zero_grad()
+        torch.nn.functional.cross_entropy(model(x[rows]), y[rows]).backward()
+        optimiser.step()
+    return model
 
 
 def run(device, quick):
-    split = load().split(POINTS)
-    budget = 0.5 if quick else 1 if device != "cpu" else 2
-    rows = [
-        compare(f"H = {width}, D = {depth}, {state}", model, split.x, device, budget)
-        for width, depth in SHAPES
-        if not quick or width * depth < 2000
-        for state, model in networks(width, depth, split, device)
-    ]
-    return pd.DataFrame(rows)
+    """The shapes are new at each run, unless BENCHMARK_SEED repeats an earlier one."""
+    seed = int(os.environ.get("BENCHMARK_SEED", secrets.randbelow(10**6)))
+    rng, rows = np.random.default_rng(seed), []
+    for case in range(CASES // 2 if quick else CASES):
+        hidden, points = random_shape(rng, 2e11 if quick else 4e12 if device == "cpu" else 4e14)
+        split, trained = load().split(points), case % 2
+        model = network(hidden, split, seed, 3 * trained, device)
+        words = f"{'trained' if trained else 'fresh'}; {points:,} points"
+        case = f"widths {', '.join(map(str, hidden))}; {words}"
+        rows.append(compare(case, model, split.x, device, 0.5 if quick else 2))
+    table = pd.DataFrame(rows).sort_values("baseline_seconds")
+    return table.assign(note=table["note"] + f"; seed {seed}")

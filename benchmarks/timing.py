@@ -5,10 +5,10 @@ import time
 import torch
 
 
-def seconds(work, device="cpu"):
-    """The least wall time of up to five calls; calls stop once they have taken a second."""
+def seconds(work, device="cpu", enough=1):
+    """The least wall time of up to five calls; they stop after ``enough`` seconds."""
     times = []
-    while len(times) < 5 and sum(times) < 1:
+    while len(times) < 5 and sum(times) < enough:
         start = time.perf_counter()
         work()
         if device != "cpu":

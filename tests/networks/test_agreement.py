@@ -7,7 +7,6 @@ from torch import nn
 
 from noisebounds.networks import tracing
 from noisebounds.networks.extraction import as_relu_network
-from noisebounds.norms import products
 
 X = np.random.default_rng(0).normal(size=(40, 5))
 
@@ -28,14 +27,3 @@ def test_a_misread_operation_is_noticed(operation, head, monkeypatch):
     monkeypatch.setitem(tracing._RULES, operation, skipped[operation])
     with pytest.raises(ValueError, match="other outputs than the model does"):
         as_relu_network(model, X)
-
-
-@pytest.mark.parametrize("changed", [lambda left, right: left @ right.T + 1, None])
-def test_a_changed_kernel_is_not_used(changed, monkeypatch):
-    left = torch.arange(2.0**15).view(2, 128, 128) % 3
-    monkeypatch.setattr(products, "_onednn", changed)
-    products._onednn_works.cache_clear()
-    try:
-        assert torch.equal(products.inner_products(left, left[0]), left @ left[0].T)
-    finally:
-        products._onednn_works.cache_clear()

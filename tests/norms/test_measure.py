@@ -8,6 +8,7 @@ from torch import nn
 
 import noisebounds as nb
 from noisebounds.networks.relu import ReluNetwork, sequential
+from noisebounds.norms import eigenvalues, jacobians
 from noisebounds.norms import measure as measure_module
 from noisebounds.norms.extremes import Extremes
 from noisebounds.norms.measure import measure_from
@@ -231,3 +232,55 @@ def test_bad_input_is_refused(x, options, message):
 def test_a_linear_model_has_no_jacobians():
     norms = nb.measure(nn.Sequential(nn.Linear(3, 2, bias=False)), np.eye(3))
     assert (norms.activation, norms.jacobian_row) == ({0: 1.0}, {})
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("rank", [2, 12])
+@pytest.mark.parametrize("cancelling", [False, True])
+def test_a_wide_layer_before_a_narrow_one(rank, cancelling, device, batching, monkeypatch):
+    weights, x = random_case([9, 150, 12, 90, 14, 40, 3])
+    weights[1] = weights[1][:, :rank] @ weights[1][:rank]
+    if cancelling:  # twin units, whose large contributions nearly cancel
+        weights[1][6:] = weights[1][:6]
+        weights[2][:, 6:] = 1e-5 * weights[2][:, 6:] - weights[2][:, :6]
+    shortened, compressed = [], jacobians._compressed
+
+    def watched(tall):
+        shortened.append((square := compressed(tall)).shape[1] < tall.shape[1])
+        return square
+
+    monkeypatch.setattr(jacobians, "_compressed", watched)
+    assert_exact(weights, x, device=device)
+    assert any(shortened)
+
+
+@pytest.mark.parametrize("threads", [1, 3, 8])
+def test_any_number_of_threads_is_exact_and_repeats(threads, batching):
+    weights, x = random_case([6, 30, 50, 20, 30, 3], m=101)
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        assert_exact(weights, x)
+        assert_exact(weights, x[:2])
+        first, second = (nb.measure(ReluNetwork(tuple(weights)), x) for _ in range(2))
+        assert first.jacobian_spectral == second.jacobian_spectral
+        assert torch.get_num_threads() == threads
+    finally:
+        torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize("kernel", ["NumPy's", "changed", "gone"])
+def test_cholesky_clears_exactly_the_matrices_below_the_level(kernel, monkeypatch):
+    if kernel != "NumPy's":
+        never_fails = lambda matrices: (matrices, torch.zeros(len(matrices), dtype=bool))  # noqa: E731
+        monkeypatch.setattr(eigenvalues, "_by_numpy", never_fails if kernel == "changed" else None)
+    roots = torch.randn(200, 70, 90, generator=torch.Generator().manual_seed(0))
+    grams = roots @ roots.mT
+    largest = torch.linalg.eigvalsh(grams.double())[:, -1]
+    level = float(largest.sort().values[99:101].mean())
+    eigenvalues._numpy_factorises.cache_clear()
+    try:
+        assert eigenvalues._numpy_factorises() == (kernel == "NumPy's")
+        assert torch.equal(eigenvalues.exceeding(grams, level), (largest > level).nonzero()[:, 0])
+    finally:
+        eigenvalues._numpy_factorises.cache_clear()

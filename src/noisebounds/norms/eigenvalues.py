@@ -1,10 +1,11 @@
 """The largest eigenvalue in a batch of Gram matrices, found without solving for most of them."""
 
+import math
+from functools import cache
+
+import numpy as np
 import torch
 from torch import Tensor
-
-_SMALL = 128  # rows; above this a Cholesky factorisation is cheaper than two products
-_SHIFTS = (0.45, 0.25)
 
 
 def exceeding(grams: Tensor, level: float) -> Tensor:
@@ -12,26 +13,41 @@ def exceeding(grams: Tensor, level: float) -> Tensor:
 
     A matrix is cleared only by an inequality, the cheapest first, and never by an estimate.
     """
-    small = grams.shape[1] <= _SMALL
     # No eigenvalue exceeds the Frobenius norm.
     suspects = (torch.linalg.matrix_norm(grams) > level).nonzero()[:, 0]
-    shaped, kept, bar = grams, suspects, level
-    for shift in _SHIFTS:
-        if not small or suspects.numel() <= 4:
-            break
-        # λ(λ − c) is small on most of a spectrum in [0, 1] and is at least 1 − c from λ = 1 on.
-        shaped = pick(shaped, kept)
-        shaped = torch.baddbmm(shaped, shaped, shaped, beta=-shift / bar, alpha=bar**-2)
-        bar = 1 - shift
-        kept = (~(torch.linalg.matrix_norm(shaped) <= bar)).nonzero()[:, 0]  # keeps an overflow
-        suspects = suspects[kept]
     if not suspects.numel():
         return suspects
     # level·I − G has a Cholesky factor exactly when every eigenvalue is below the level.
     room = -pick(grams, suspects)
     room.diagonal(dim1=1, dim2=2).add_(level)
-    quicker_triangle = small and grams.is_cpu
-    return suspects[torch.linalg.cholesky_ex(room.mT, upper=quicker_triangle).info != 0]
+    return suspects[cholesky(room)[1]]
+
+
+def cholesky(symmetric: Tensor) -> tuple[Tensor, Tensor]:
+    """Each matrix's lower Cholesky factor, and whether it has none."""
+    if symmetric.is_cpu and _numpy_factorises():
+        return _by_numpy(symmetric)
+    factors, faults = torch.linalg.cholesky_ex(symmetric.mT)
+    return factors, faults != 0
+
+
+def _by_numpy(symmetric: Tensor) -> tuple[Tensor, Tensor]:
+    # Twice as quick as torch's. The public form would raise at the first matrix that fails.
+    with np.errstate(all="ignore"):
+        factors = np.linalg._umath_linalg.cholesky_lo(symmetric.mT.numpy())  # type: ignore[attr-defined]
+        failed = ~(factors[:, -1, -1] > 0)
+    return torch.from_numpy(factors), torch.from_numpy(failed)
+
+
+@cache
+def _numpy_factorises() -> bool:
+    """NumPy does not promise that function, so it is used only if it gives known answers."""
+    known = np.array([[[4, 2], [2, 2]], [[1, 2], [2, 1]], [[-1, 0], [0, 1]]], dtype=np.float32)
+    try:
+        factors, failed = _by_numpy(torch.from_numpy(known))
+    except (AttributeError, TypeError, ValueError):
+        return False
+    return factors[0].tolist() == [[2, 0], [1, 1]] and failed.tolist() == [False, True, True]
 
 
 def largest_norm(grams: Tensor, known: float, tolerance: float) -> float:
@@ -42,7 +58,9 @@ def largest_norm(grams: Tensor, known: float, tolerance: float) -> float:
             if not len(grams):
                 break
         likeliest = torch.linalg.matrix_norm(grams).argsort(descending=True)
-        known = max(known, float(torch.linalg.eigvalsh(grams[likeliest[0]])[-1].clamp(0).sqrt()))
+        # In float32 the solver may fail to converge where many eigenvalues are near 0.
+        largest = float(torch.linalg.eigvalsh(grams[likeliest[0]].double())[-1])
+        known = max(known, math.sqrt(max(0.0, largest)))
         grams = grams[likeliest[1:]]
     return known
 

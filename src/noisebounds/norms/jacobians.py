@@ -4,18 +4,20 @@ J^{d/k} = W_d M_{d-1} J^{d-1/k}, where the mask M zeroes the inactive units, abo
 The Jacobians are held transposed, with one row for each active unit of layer k.
 """
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from noisebounds.norms.eigenvalues import pick
-from noisebounds.norms.products import gram, inner_products
+from noisebounds.norms.eigenvalues import cholesky, pick
+from noisebounds.norms.products import column_squares, gram, product
 
 _SAFE_SIZES = (2.0**-8, 2.0**8)  # the fourth powers of these are far inside float32's range
-_WIDE = 256  # from here on, one small product per input beats one large product for all
+# Leaving out inactive units takes a small product for each input, in place of one large product.
+# That runs at this share of the speed, and gathering a value costs this many multiplications.
+_BATCHED_SPEED, _GATHERING = 0.9, 60
+_WORTH_COMPRESSING = 1.6  # rows for each column
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Jacobians:
     largest_row: Tensor
     frobenius: Tensor
     largest_frobenius: float
+    compressed: bool  # whether this step began by compressing, which adds to its rounding
     submatrix_of: tuple[Tensor, Tensor] | None  # WᵀW and each input's units, if d = k + 1
 
     def grams(self, inputs: Tensor) -> Tensor:
@@ -48,7 +51,7 @@ class Layers:
             for d, weight in weights.items()
         }
         self._grams = {
-            d: inner_products(columns, columns)
+            d: product(columns, columns.T)
             for d, columns in self._columns.items()
             if grams and len(columns) <= 2 * columns.shape[1]
         }
@@ -58,9 +61,9 @@ class Layers:
     ) -> Iterator[Jacobians]:
         """J^{k+1/k}, …, J^{last/k} at these rows of ``active``, each layer's mask."""
         units = _padded_positions(active[k].index_select(0, inputs))
-        transposed, scale = _take_rows(self._columns[k + 1], units), 1.0
+        transposed, scale, compressed = _take_rows(self._columns[k + 1], units), 1.0, False
         for d in range(k + 1, last + 1):
-            squares = transposed.square().sum(dim=1)
+            squares = column_squares(transposed)
             largest_row, frobenius = squares.amax(dim=1).sqrt_(), squares.sum(dim=1).sqrt_()
             size = float(frobenius.max())
             if size and not _SAFE_SIZES[0] < size < _SAFE_SIZES[1]:
@@ -69,26 +72,48 @@ class Layers:
                 scale, size = scale * size, 1.0
             adjacent = d == k + 1 and d in self._grams and scale == 1
             submatrix_of = (self._grams[d], units) if adjacent else None
-            yield Jacobians(d, scale, transposed, largest_row, frobenius, size, submatrix_of)
+            yield Jacobians(
+                d, scale, transposed, largest_row, frobenius, size, compressed, submatrix_of
+            )
             if d < last:
-                transposed = self._step(d + 1, transposed, active[d].index_select(0, inputs))
+                may_compress = transposed.dtype == torch.float32 and d + 1 < last
+                on = active[d].index_select(0, inputs)
+                transposed, compressed = self._step(d + 1, transposed, on, may_compress)
 
-    def _step(self, d: int, below: Tensor, active: Tensor) -> Tensor:
-        columns = self._columns[d]
-        if min(columns.shape) <= _WIDE:
-            return inner_products(below.mul_(active[:, None].to(below.dtype)), columns[:-1].T)
+    def _step(
+        self, d: int, below: Tensor, active: Tensor, may_compress: bool
+    ) -> tuple[Tensor, bool]:
+        """The next Jacobians, and whether they stand on compressed ones."""
+        columns, rows = self._columns[d], below.shape[1]
+        most, (width, outputs) = int(active.sum(dim=1).max()), columns[:-1].shape
+        worth_it = may_compress and rows > _WORTH_COMPRESSING * most
+        if not worth_it and most * (outputs + _GATHERING) >= _BATCHED_SPEED * width * outputs:
+            return product(below.mul_(active[:, None].to(below.dtype)), columns[:-1]), False
         units = _padded_positions(active)
         # Any unit will do as padding on the left: it meets the zero row.
         left = _take_columns(below, units.clamp(max=active.shape[1] - 1))
-        return inner_products(left, _take_rows(columns, units).mT)
+        shorter = _compressed(left) if worth_it else left
+        return product(shorter, _take_rows(columns, units)), shorter is not left
+
+
+def _compressed(tall: Tensor) -> Tensor:
+    """Square matrices R with RᵀR = AᵀA, which all later norms depend on; or else A itself.
+
+    Where a wide layer feeds a narrow one, this makes every later step as cheap as a narrow one.
+    """
+    squares = gram(tall.double())
+    diagonal = squares.diagonal(dim1=1, dim2=2)
+    # AᵀA may be singular. The root of this ridge is float32's own rounding error in A.
+    diagonal += 2.0**-48 * diagonal.sum(dim=1, keepdim=True) + 1e-300
+    factor, failed = cholesky(squares)
+    return tall if failed.any() else factor.mT.to(tall.dtype)
 
 
 def _padded_positions(active: Tensor) -> Tensor:
     """Each row's True positions, padded to a common length with the position after the last."""
     count, width = active.shape
     rank = active.cumsum(dim=1)
-    step = 16 if width > _WIDE else 1  # a kernel is compiled for each new shape, so keep them few
-    length = step * math.ceil(max(1, int(rank[:, -1].max())) / step)
+    length = max(1, int(rank[:, -1].max()))
     positions = torch.full((count, length + 1), width, device=active.device)
     every = torch.arange(width, device=active.device).expand(count, -1)
     return positions.scatter_(1, rank.mul_(active), every)[:, 1:].contiguous()

@@ -10,12 +10,14 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from noisebounds import checks
+from noisebounds.blocks import row_blocks
 from noisebounds.inputs.reading import model_columns, read_inputs
 from noisebounds.networks.devices import as_device, full_precision
 from noisebounds.networks.extraction import as_relu_network
 from noisebounds.networks.relu import ReluNetwork
 from noisebounds.networks.spectrum import spectral_norms
 from noisebounds.norms.extremes import Extremes, Pair, Search
+from noisebounds.norms.threads import Threads, side_by_side
 from noisebounds.records.norms import Norms
 
 CPU_MEMORY = 2 * 10**9
@@ -81,22 +83,24 @@ def measure_from(
 
     ``before_stage`` is called about once a minute; if it raises, ``extremes`` can be resumed.
     """
-    batch, stage = _sizes(network, memory)
+    batches, stage, count = _sizes(network, memory)
     if before_stage:  # each stage ends in a float64 pass, so short ones are only for resuming
         stage = min(stage, _inputs_in_a_minute(network))
-    with torch.no_grad(), full_precision():
+    with torch.no_grad(), full_precision(), side_by_side(count) as threads:
         # Exact scaling keeps products and their squares in range, for weights of any size.
         scaled = {d: _scaled(weight) for d, weight in enumerate(network.weights, 1)}
         exponents = {d: exponent for d, (_, exponent) in scaled.items()}
-        sizes = {d: _weight_norms(*pair) for d, pair in scaled.items()}
+        sizes = dict(zip(scaled, threads.map(_weight_norms, scaled.values()), strict=True))
         upper = {d: weight for d, (weight, _) in scaled.items() if d > 1}
-        search = Search(upper, extremes, spectral=spectral, batch=batch) if upper else None
+        search = None
+        if upper:
+            search = Search(upper, extremes, spectral=spectral, batches=batches, threads=threads)
         del scaled, upper
 
         per_input = np.empty((3, len(network.weights), len(x)))
         for start in range(0, len(x), stage):
             end = min(start + stage, len(x))
-            active = _forward(network, x[start:end], per_input[:, :, start:end])
+            active = _forward(network, x[start:end], per_input[:, :, start:end], threads)
             if search and end > extremes.done:
                 if before_stage:
                     before_stage()
@@ -133,8 +137,8 @@ def memory_budget(device: torch.device, memory: int | None) -> int:
     return checks.whole("memory", CPU_MEMORY if memory is None else memory)
 
 
-def _sizes(network: ReluNetwork, memory: int | None) -> tuple[int, int]:
-    """The inputs in one batch of Jacobians, and in one stage of the search."""
+def _sizes(network: ReluNetwork, memory: int | None) -> tuple[dict[int, int], int, int]:
+    """The inputs in a batch of Jacobians from each layer, those in a stage, and the threads."""
     device, widths = network.device, network.widths[1:]
     memory = memory_budget(device, memory)
     layers = [weight.numel() for weight in network.weights[1:]] or [1]
@@ -148,8 +152,13 @@ def _sizes(network: ReluNetwork, memory: int | None) -> tuple[int, int]:
             f"single input, and the budget is {memory / 1e9:.2g} GB; raise it with memory="
         )
     share = (memory - fixed) // 4
-    batch = min(2 * share // each, _BATCH_VALUES[device.type] // widest)
-    return max(1, batch), max(1, min(_LONGEST_STAGE, share // masks))
+    room = max(1, 2 * share // each)  # in inputs
+    threads = min(torch.get_num_threads(), room) if device.type == "cpu" else 1
+    batches = {}
+    for k in range(1, len(widths)):
+        typical = widths[k - 1] * sum(widths[k:]) // len(widths[k:])
+        batches[k] = max(1, min(room // threads, _BATCH_VALUES[device.type] // typical))
+    return batches, max(1, min(_LONGEST_STAGE, share // masks)), threads
 
 
 def _inputs_in_a_minute(network: ReluNetwork) -> int:
@@ -158,23 +167,28 @@ def _inputs_in_a_minute(network: ReluNetwork) -> int:
     return math.ceil(_STAGE_OPERATIONS[network.device.type] / operations)
 
 
-def _forward(network: ReluNetwork, x: np.ndarray, out: np.ndarray) -> dict[int, Tensor]:
+def _forward(
+    network: ReluNetwork, x: np.ndarray, out: np.ndarray, threads: Threads
+) -> dict[int, Tensor]:
     """Each hidden layer's active units. Writes ‖f^d‖ and the least and median |g^d| to ``out``."""
     hidden = range(1, len(network.weights))
-    active: dict[int, list[Tensor]] = {d: [] for d in hidden}
-    start = 0
-    for block in network.blocks(x, _BATCH_VALUES[network.device.type] // 8):
-        window = out[:, :, start : start + len(block)]
+
+    @torch.no_grad()
+    def masks_of(rows: slice) -> list[Tensor]:
+        (block,), window, masks = network.blocks(x[rows], 2**62), out[:, :, rows], []
         window[0, 0] = _lengths(block)
         for d, values in zip(hidden, network.preactivations(block), strict=False):
-            active[d].append(values > 0)
+            masks.append(values > 0)
             window[0, d] = _lengths(values.relu())
             ranked = np.sort(values.abs().cpu().numpy())  # many times faster than torch's kthvalue
             window[1:, d] = ranked[:, 0], ranked[:, ranked.shape[1] // 2]
             if not np.isfinite(ranked[:, -1]).all():
                 raise ValueError(f"the pre-activations of layer {d} overflow float64")
-        start += len(block)
-    return {d: torch.cat(masks) for d, masks in active.items()}
+        return masks
+
+    blocks = row_blocks(len(x), max(network.widths), values=_BATCH_VALUES[network.device.type] // 8)
+    by_layer = zip(*threads.map(masks_of, blocks), strict=True)
+    return dict(zip(hidden, map(torch.cat, by_layer), strict=True))
 
 
 def _lengths(rows: Tensor) -> np.ndarray:
@@ -193,8 +207,9 @@ def _scaled(matrix: Tensor) -> tuple[Tensor, int]:
     return rough.mul_(2.0**-extra), exponent + extra
 
 
-def _weight_norms(scaled: Tensor, exponent: int) -> list[float]:
-    """The spectral, largest row and Frobenius norms of 2^exponent · scaled."""
+def _weight_norms(layer: tuple[Tensor, int]) -> list[float]:
+    """The spectral, largest row and Frobenius norms of a layer from ``_scaled``."""
+    scaled, exponent = layer
     spectral = spectral_norms(scaled)
     rows = scaled.norm(dim=1)
     return [_times_power(float(norm), exponent) for norm in (spectral, rows.max(), rows.norm())]
