@@ -20,7 +20,7 @@ def test_medians_are_drawn_and_troubled_runs_are_counted():
     panels = {"small": ["output"], "large": ["preact"]}
     upper, lower = sweep_figure(RUNS, x="depth", panels=panels, rates={"output": 3}).axes
     curve, guide, diverged, poor = upper.lines
-    assert list(curve.get_ydata()) == [2, 4]
+    assert list(curve.get_ydata()) == [5.5, 4]  # without the poor fit
     assert guide.get_ydata()[1] / guide.get_ydata()[0] == pytest.approx(3)
     assert (list(diverged.get_xdata()), list(poor.get_xdata())) == ([4], [3])
     assert [text.get_text() for text in upper.texts[1:]] == ["2", "1"]
@@ -29,7 +29,7 @@ def test_medians_are_drawn_and_troubled_runs_are_counted():
 
 def test_each_run_gets_a_dot_and_the_title_counts_the_rest():
     (axes,) = runs_figure(RUNS, ["output", "preact"]).axes
-    np.testing.assert_array_equal(axes.lines[-2].get_ydata(), RUNS["output"])
+    np.testing.assert_array_equal(axes.lines[-2].get_ydata(), RUNS["output"][1:])
     assert axes.get_title() == "runs: 6; diverged: 2; poor fit: 1"
 
 

@@ -8,11 +8,12 @@ import pytest
 from noisebounds.experiments.profiles import SWEEPS
 from noisebounds.experiments.stored import stored_table
 from noisebounds.scorecard.claims import CLAIMS, UNSTATED, scorecard
+from noisebounds.scorecard.series import SCORED, SERIES
 
 
 def runs(depths, widths):
     grid = pd.MultiIndex.from_product([depths, widths, range(3)], names=["depth", "width", "seed"])
-    return grid.to_frame(index=False).assign(status="reached")
+    return grid.to_frame(index=False).assign(status="reached", train_error=0.0)
 
 
 def as_the_paper_says():
@@ -65,7 +66,8 @@ def test_tables_that_obey_the_paper_reproduce_every_claim():
 def test_every_claim_can_fail(claim):
     table = as_the_paper_says()[claim.sweep]
     size = table["depth"] / table["depth"].min() * table["width"] / table["width"].min()
-    fixed = ["depth", "width", "seed", "status", *(["layer"] * (claim.sweep == "propagation"))]
+    fixed = ["depth", "width", "seed", "status", "train_error"]
+    fixed += ["layer"] * (claim.sweep == "propagation")
     measured = list(table.columns.drop(fixed))
     verdicts = {
         claim.score(table.assign(**dict.fromkeys(columns, wrong)))["verdict"]
@@ -78,7 +80,7 @@ def test_every_claim_can_fail(claim):
 def test_only_the_given_sweeps_are_scored_and_a_wrong_name_is_refused():
     deep = as_the_paper_says()["deep"]
     assert set(scorecard({"deep": deep})["figure"]) == {"2b"}
-    assert list(scorecard({})) == ["figure", "claim", "paper", "ours", "rule", "verdict"]
+    assert list(scorecard({})) == ["figure", "claim", "paper", "ours", "rule", "verdict", "miss"]
     with pytest.raises(ValueError, match="did you mean deep"):
         scorecard({"deeep": deep})
 
@@ -90,11 +92,33 @@ def test_a_single_depth_gives_no_rate_and_a_single_seed_no_spread():
     assert row(table.query("seed == 1"), "product term grows")["ours"] == "2.15 (one seed)"
 
 
-def test_diverged_runs_are_counted():
+@pytest.mark.parametrize("fault", [{"status": "diverged"}, {"train_error": 0.06}])
+def test_a_network_that_did_not_fit_decides_no_verdict(fault):
     table = as_the_paper_says()["depth"]
-    table.loc[[0, 5], ["status", "spectral_product"]] = "diverged", np.nan
-    assert row(table, "product term grows")["ours"].endswith("2 of 24 runs diverged")
-    assert set(scorecard({"depth": table.assign(status="diverged")})["verdict"]) == {"not tested"}
+    unfit = table.assign(**fault, spectral_product=1.0, output=1e9, preact=1.0)
+    assert scorecard({"depth": pd.concat([table, unfit])}).equals(scorecard({"depth": table}))
+    assert set(scorecard({"depth": unfit})["verdict"]) == {"not tested"}
+
+
+def test_a_slope_in_the_width_compares_only_networks_that_were_trained_alike():
+    table = as_the_paper_says()["width8"]
+    table.loc[table["width"] == 640, ["status", "output"]] = "capped", 1e3
+    assert row(table, "output", "width8")["verdict"] == "reproduced"
+    assert row(table.assign(status="capped"), "output", "width8")["verdict"] == "not reproduced"
+
+
+@pytest.mark.parametrize(
+    ("column", "words", "rate", "miss"),
+    [
+        ("output", r"output}}$ grows", 1.2, "lower, in NK's favour"),
+        ("output", r"output}}$ grows", 2.0, "higher, against NK"),
+        ("spectral_product", "product term grows", 1.2, "lower, against NK"),
+        ("spectral_product", "product term grows", 2.15, ""),
+    ],
+)
+def test_a_miss_says_on_which_side_it_falls(column, words, rate, miss):
+    table = as_the_paper_says()["depth"]
+    assert row(table.assign(**{column: rate ** table["depth"]}), words)["miss"] == miss
 
 
 def test_an_infinite_term_counts_in_an_inequality_and_gives_no_rate():
@@ -104,9 +128,13 @@ def test_an_infinite_term_counts_in_an_inequality_and_gives_no_rate():
 
 
 def test_the_stored_tables_test_their_claims():
-    card = scorecard({name: stored_table(name) for name in SWEEPS})
+    card = scorecard({name: stored_table(series[SCORED]) for name, series in SERIES.items()})
     assert len(card) == len(CLAIMS)
     assert "not tested" not in set(card["verdict"])
+    # The scorecard's page opens with these two findings.
+    central = card[card["claim"].str.contains("bottleneck|faster than NK's 5% curve")]
+    assert list(central["verdict"]) == ["reproduced"] * 2
+    assert {name for series in SERIES.values() for name in series.values()} == set(SWEEPS)
 
 
 def test_the_unstated_choices_quote_the_profiles():

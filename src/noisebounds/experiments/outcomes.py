@@ -13,6 +13,11 @@ def poorly_fitted(table: pd.DataFrame) -> pd.Series:
     return table["train_error"] > POOR_ERROR
 
 
+def fitted(table: pd.DataFrame) -> pd.Series:
+    """Whether each run fits its sample: it neither diverged nor is ``poorly_fitted``."""
+    return (table["status"] != "diverged") & ~poorly_fitted(table)
+
+
 def describe_runs(table: pd.DataFrame) -> str:
     """A paragraph of Markdown that accounts for every row of a table with one row for each run."""
     ended = table["status"].value_counts()
@@ -26,13 +31,16 @@ def describe_runs(table: pd.DataFrame) -> str:
         f"Of these, {ended.get('reached', 0)} met the stopping rule, {capped}, and "
         f"{ended.get('diverged', 0)} diverged.",
     ]
+    if len(taken := table.loc[table["status"] == "reached", "epochs"]):
+        ends = dict.fromkeys(f"{epochs:,}" for epochs in (taken.min(), taken.max()))
+        sentences.append(f"Meeting the rule took {' to '.join(ends)} epochs.")
     if len(shares := table["margin_share"].dropna()):
         ends = dict.fromkeys(f"{share:.0%}" for share in (shares.min(), shares.max()))
         sentences.append(f"The share of training points at margin 10 was {' to '.join(ends)}.")
     if poor := poorly_fitted(table).sum():
         sentences.append(
             f"In {_counted(poor, 'run')} the training error ended above {POOR_ERROR:.0%} (at worst "
-            f"{table['train_error'].max():.0%}); such runs stay in every curve and fit."
+            f"{table['train_error'].max():.0%}); such runs enter no curve and no verdict."
         )
     if infinite := (table["preact"] == np.inf).sum():
         sentences.append(

@@ -1,6 +1,6 @@
 """The sweeps behind NK's figures, and their sizes under each profile."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from noisebounds.parameters import (
@@ -30,6 +30,7 @@ KINDS = {
     "data": DataSource,
 }
 PROFILE_DATA = {"quick": "embedded", "laptop": "embedded", "paper": "mnist"}
+_POINTS = {"quick": 512, "laptop": 1024, "paper": 4096}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,11 +45,11 @@ class Sweep:
     by_layer: bool = False
 
 
-def _against_width(figure: str, depth: int) -> Sweep:
+def _against_width(figure: str, depth: int, epochs: int, quick: dict[str, Any]) -> Sweep:
     return Sweep(
         figures=figure,
-        laptop={"depth": depth, "widths": [40, 80, 160, 320], "seeds": 1, "epochs": 50},
-        quick={"widths": [20, 40, 80], "epochs": 30},
+        laptop={"depth": depth, "widths": [40, 80, 160], "seeds": 1, "epochs": epochs},
+        quick=quick,
         paper={"widths": [40, 80, 160, 320, 640, 1280], "seeds": 3, "epochs": 100},
     )
 
@@ -60,6 +61,7 @@ SWEEPS = {
             "depths": [*range(3, 11)],
             "width": 40,
             "seeds": 3,
+            "m": 4096,
             "epochs": 600,
             "spectral": True,
         },
@@ -72,29 +74,46 @@ SWEEPS = {
             "depth": 28,
             "width": 40,
             "seeds": 4,
-            "epochs": 2000,
+            "epochs": 300,
             "spectral": True,
-            "rate": 1e-5,
+            "rate": 3e-4,
         },
-        quick={"seeds": 2, "epochs": 300, "rate": 3e-4},
-        paper={"seeds": 12, "epochs": 4000},
+        quick={"seeds": 2},
+        paper={"seeds": 12, "epochs": 4000, "rate": 1e-5},
         recipe={"optimiser": "adam", "margin": 0.0, "share": 0.95},
     ),
     "propagation": Sweep(
         figures="3",
-        laptop={"depth": 11, "width": 320, "seeds": 1, "epochs": 50},
-        quick={"width": 80, "epochs": 30},
-        paper={"width": 1280, "seeds": 3, "epochs": 100},
+        laptop={"depth": 11, "width": 160, "seeds": 1, "epochs": 100},
+        quick={"width": 80},
+        paper={"width": 1280, "seeds": 3},
         by_layer=True,
     ),
     "wide": Sweep(
         figures="4",
-        laptop={"depths": [3, 5, 8, 11], "width": 320, "seeds": 1, "epochs": 50, "spectral": True},
-        quick={"width": 80, "epochs": 30},
-        paper={"depths": [*range(3, 12)], "width": 1280, "seeds": 3, "epochs": 100},
+        laptop={"depths": [3, 5, 8, 11], "width": 160, "seeds": 1, "epochs": 100, "spectral": True},
+        quick={"width": 80},
+        paper={"depths": [*range(3, 12)], "width": 1280, "seeds": 3},
     ),
-    "width8": _against_width("5", 8),
-    "width14": _against_width("6", 14),
+    "width8": _against_width("5", 8, 100, quick={"widths": [20, 40, 80]}),
+    "width14": _against_width("6", 14, 150, quick={"widths": [40, 80], "epochs": 300}),
+}
+
+
+def _trained_long(name: str, rate: float = 0.1, **sizes: Any) -> Sweep:
+    """The same figure, trained at paper scale to NK's stopping rule, at widths that a CPU can."""
+    short = SWEEPS[name]
+    paper = short.paper | sizes | {"epochs": 4000}
+    return replace(short, laptop=short.laptop | {"rate": rate}, paper=paper)
+
+
+_TO_320 = [40, 80, 160, 320]
+SWEEPS |= {
+    "propagation_long": _trained_long("propagation", width=320),
+    "wide_long": _trained_long("wide", width=320, seeds=1),
+    "width8_long": _trained_long("width8", widths=_TO_320),
+    "width14_long": _trained_long("width14", widths=_TO_320),
+    "width14_halved": _trained_long("width14", rate=0.05, widths=_TO_320),
 }
 
 
@@ -102,7 +121,8 @@ def sweep_settings(name: str, profile: str, changes: dict[str, Any]) -> dict[str
     """The profile's settings with these changes, checked. A change to None changes nothing."""
     require_known("sweep", name, list(SWEEPS))
     profile, sweep = convert("profile", profile, Profile), SWEEPS[name]
-    settings = {"seed": 0, "m": 512 if profile == "quick" else 4096, "data": PROFILE_DATA[profile]}
-    settings |= {"rate": 0.1, "spectral": False} | sweep.laptop | getattr(sweep, profile)
+    common = {"m": _POINTS[profile], "data": PROFILE_DATA[profile]}
+    settings = {"seed": 0, **common, "rate": 0.1, "spectral": False} | sweep.laptop
+    settings |= common | getattr(sweep, profile)
     given = convert_all(changes, {key: KINDS[key] | None for key in settings})
     return settings | {key: value for key, value in given.items() if value is not None}

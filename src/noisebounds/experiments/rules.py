@@ -35,6 +35,10 @@ class Near:
     def summary(self, values: pd.Series) -> str:
         return spread(values)
 
+    def runs_high(self, values: pd.Series) -> bool:
+        """Whether a miss is above the paper's value, and not below it."""
+        return bool(_by_seed(values).median() > self.high)
+
 
 @dataclass(frozen=True)
 class Mostly:
@@ -49,7 +53,16 @@ class Mostly:
         return REPRODUCED if share >= 0.9 else PARTLY if share > 0.5 else NOT_REPRODUCED
 
     def summary(self, values: pd.Series) -> str:
-        return f"{spread(values)}; holds in {self._count(values)} of {len(values)}"
+        words = f"{spread(values)}; holds in {self._count(values)} of {len(values)}"
+        lowest, highest = values.min(), values.max()
+        worst = [highest] * int(highest > self.high) + [lowest] * int(lowest < self.low)
+        if not worst and self.high < math.inf:
+            return words
+        return f"{words}; worst case {' and '.join(map(sci, worst or [lowest]))}"
+
+    def runs_high(self, values: pd.Series) -> bool:
+        """Whether more of the misses are above the range than below it."""
+        return bool((values > self.high).sum() > (values < self.low).sum())
 
     def _count(self, values: pd.Series) -> int:
         return int(values.between(self.low, self.high).sum())

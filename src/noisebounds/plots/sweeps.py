@@ -83,15 +83,16 @@ def sweep_figure(
     """Each panel's columns against depth or width: the median over seeds, and their range.
 
     The panels are stacked, and their keys are their titles. ``rates`` lays a straight line of that
-    growth for each layer through a column. Runs that diverged or fit poorly are counted along the
-    top of the first panel.
+    growth for each layer through a column. Runs that diverged or fit poorly are not drawn, but
+    counted along the top of the first panel.
     """
     figure, stack = stacked_panels(len(panels), height=4.4 if len(panels) == 1 else 3.6)
+    good = table[~table["poor_fit"]]
     for axes, (title, columns) in zip(stack, panels.items(), strict=True):
         for column in columns:
-            _draw_column(axes, table, x, column)
+            _draw_column(axes, good, x, column)
             if rates and column in rates:
-                _draw_rate(axes, table[_drawable(table[column])], column, rates[column])
+                _draw_rate(axes, good[_drawable(good[column])], column, rates[column])
         curves = all(column.startswith("nk") or column in _BASELINES for column in columns)
         axes.set(xlabel=_XLABELS[x], ylabel="complexity C" if curves else "value of the term")
         axes.set_xscale("log" if x == "width" else "linear")
@@ -107,7 +108,7 @@ def sweep_figure(
 def runs_figure(table: pd.DataFrame, columns: Sequence[str]) -> Figure:
     """Figure 2b: a dot for each run and column, with a thin line through each run's dots."""
     figure, (axes,) = stacked_panels(height=3.9)
-    values = table[list(columns)].where(_drawable)
+    values = table.loc[~table["poor_fit"], list(columns)].where(_drawable)
     axes.plot(values.to_numpy().T, color=GREY, linewidth=0.6, alpha=0.6)
     for place, column in enumerate(columns):
         style = _STYLES[column][1]

@@ -5,15 +5,18 @@ tables were read.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from noisebounds.experiments.outcomes import fitted
 from noisebounds.experiments.profiles import SWEEPS
 from noisebounds.experiments.rules import (
     NOT_TESTED,
+    REPRODUCED,
     Mostly,
     Near,
     growth_rate,
@@ -22,11 +25,13 @@ from noisebounds.experiments.rules import (
 )
 from noisebounds.experiments.trends import growth_rates, width_exponents
 from noisebounds.parameters import require_known
+from noisebounds.scorecard.series import SERIES, trained_alike
 from noisebounds.scorecard.unstated import UNSTATED
 
-__all__ = ["CLAIMS", "UNSTATED", "Claim", "scorecard"]
+__all__ = ["CLAIMS", "IN_FAVOUR", "UNSTATED", "Claim", "findings", "scorecard"]
 
 Measure = Callable[[pd.DataFrame], pd.Series]
+IN_FAVOUR = "in NK's favour"
 BASELINES = ["neyshabur", "bartlett"]
 SMALL_TERMS = ["layer", "output", "jac_row", "jac_spec"]
 NAMES = {
@@ -54,8 +59,10 @@ NAMES = {
 class Claim:
     """One claim: what the paper says, how we measure it, and the rule that compares the two.
 
-    ``measure`` takes the rows of the runs that did not diverge, and returns one or more values
-    for each seed, indexed by seed. NaN marks a value that those rows cannot give.
+    ``measure`` takes the rows of the runs that fit their sample, and returns one or more values
+    for each seed, indexed by seed. NaN marks a value that those rows cannot give. ``favours`` is
+    the side on which a miss helps NK's argument, if either does. That argument rests on the
+    ``main`` claims.
     """
 
     figure: str
@@ -64,35 +71,42 @@ class Claim:
     paper: str
     measure: Measure
     rule: Near | Mostly
+    favours: Literal["higher", "lower", None] = "higher"
+    main: bool = False
 
     def score(self, table: pd.DataFrame) -> dict[str, str]:
         """This claim's row of the scorecard."""
-        diverged = table["status"] == "diverged"
-        runs = table[~diverged].set_index("seed", drop=False).rename_axis(None)
+        runs = table[fitted(table)].set_index("seed", drop=False).rename_axis(None)
         values = pd.Series(dtype=float) if runs.empty else self.measure(runs).astype(float)
         known = values.dropna()
         ours = [self.rule.summary(known) if len(known) else "these runs give no value"]
         if 0 < len(known) < len(values):
             ours.append(f"{len(values) - len(known)} undefined")
-        if diverged.any():
-            count = len(table.drop_duplicates(["depth", "width", "seed"]))
-            ours.append(f"{diverged.sum()} of {count} runs diverged")
+        verdict = self.rule.verdict(known) if len(known) else NOT_TESTED
         return {
             "figure": self.figure,
             "claim": self.claim[0].upper() + self.claim[1:],
             "paper": self.paper,
             "ours": "; ".join(ours),
             "rule": self.rule.words,
-            "verdict": self.rule.verdict(known) if len(known) else NOT_TESTED,
+            "verdict": verdict,
+            "miss": "" if verdict in (REPRODUCED, NOT_TESTED) else self._miss(known),
         }
+
+    def _miss(self, values: pd.Series) -> str:
+        side = "higher" if self.rule.runs_high(values) else "lower"
+        if self.favours is None:
+            return side
+        return f"{side}, {IN_FAVOUR if side == self.favours else 'against NK'}"
 
 
 def scorecard(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """A row of Markdown for each claim whose sweep is among the tables, which go by its name.
 
-    The columns are figure, claim, paper, ours, rule and verdict. "Ours" is the median over seeds,
-    with their range in brackets; a seed with several cases is represented by their median. An
-    infinite value counts in medians and inequalities, but cannot enter a fit.
+    The columns are figure, claim, paper, ours, rule, verdict and the side of any miss. "Ours" is
+    the median over seeds, with their range in brackets; a seed with several cases is represented by
+    their median. A run that does not fit its sample is left out. An infinite value counts in
+    medians and inequalities, but cannot enter a fit.
 
     Raises:
         ValueError: If a name is not a sweep's.
@@ -100,9 +114,20 @@ def scorecard(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     for name in tables:
         require_known("sweep", name, list(SWEEPS))
     return pd.DataFrame(
-        [claim.score(tables[claim.sweep]) for claim in CLAIMS if claim.sweep in tables],
-        columns=["figure", "claim", "paper", "ours", "rule", "verdict"],
+        [
+            claim.score(table)
+            for claim in CLAIMS
+            for name, table in tables.items()
+            if name in SERIES[claim.sweep].values()
+        ],
+        columns=["figure", "claim", "paper", "ours", "rule", "verdict", "miss"],
     )
+
+
+def findings(card: pd.DataFrame) -> pd.Series:
+    """Each row's verdict, the side of its miss and our number, as one piece of Markdown."""
+    miss = card["miss"].where(card["miss"] == "", " (" + card["miss"] + ")")
+    return "**" + card["verdict"].str.capitalize() + "**" + miss + ": " + card["ours"]
 
 
 def _values(*columns: str) -> Measure:
@@ -121,14 +146,24 @@ def _where(query: str, measure: Measure) -> Measure:
     return lambda runs: measure(runs.query(query))
 
 
+def _favours(column: str) -> Literal["higher", "lower"]:
+    """NK argue that their own terms are small, and the older ones large."""
+    return "higher" if column in (*BASELINES, "spectral_product") else "lower"
+
+
+def _main(claim: Claim) -> Claim:
+    return replace(claim, main=True)
+
+
 def _grows(figure: str, column: str, rate: float) -> Claim:
     text = f"{NAMES[column]} grows by this factor with each layer"
     measure = partial(growth_rates, column=column)
-    return Claim(figure, "depth", text, f"{rate}", measure, growth_rate(rate))
+    return Claim(figure, "depth", text, f"{rate}", measure, growth_rate(rate), _favours(column))
 
 
 def _flatter(figure: str, sweep: str, column: str) -> Claim:
     def measure(runs: pd.DataFrame) -> pd.Series:
+        runs = trained_alike(runs) if sweep == "wide" else runs
         slower = np.minimum(*(growth_rates(runs, baseline) for baseline in BASELINES))
         return slower / growth_rates(runs, column)
 
@@ -145,21 +180,27 @@ def _far_below(figure: str, sweep: str, small: str, large: str, factor: int = 10
 def _moderate(figure: str, sweep: str, columns: list[str]) -> Claim:
     *first, last = (NAMES[column] for column in columns)
     text = f"{', '.join(first)} and {last} typically lie in this range"
-    return Claim(figure, sweep, text, "1 to 100", _values(*columns), Mostly(1, 100))
+    return Claim(figure, sweep, text, "1 to 100", _values(*columns), Mostly(1, 100), "lower")
 
 
 def _typical(column: str, power: int) -> Claim:
     text = f"{NAMES[column]} is of this order"
-    return Claim("1", "depth", text, f"$10^{power}$", _values(column), magnitude(10**power))
+    return Claim(
+        "1", "depth", text, f"$10^{power}$", _values(column), magnitude(10**power), "lower"
+    )
 
 
 def _against_width(figure: str, sweep: str) -> list[Claim]:
     def exponent(column: str, paper: str, rule: Near | Mostly) -> Claim:
         text = f"{NAMES[column]} goes as this power of $H$"
-        return Claim(figure, sweep, text, paper, partial(width_exponents, column=column), rule)
+
+        def measure(runs: pd.DataFrame) -> pd.Series:
+            return width_exponents(trained_alike(runs), column)
+
+        return Claim(figure, sweep, text, paper, measure, rule, _favours(column))
 
     def swing(runs: pd.DataFrame) -> pd.Series:
-        seeds = runs.groupby("seed")["preact"]
+        seeds = trained_alike(runs).groupby("seed")["preact"]
         return (seeds.max() / seeds.min()).where(seeds.count() > 1)
 
     erratic = f"{NAMES['preact']} varies considerably between widths (largest over smallest)"
@@ -170,7 +211,7 @@ def _against_width(figure: str, sweep: str) -> list[Claim]:
         exponent("output", "−1/2", width_exponent(-0.5)),
         exponent("preact_median", "−1/2", width_exponent(-0.5)),
         exponent("preact_trimmed", "1/2", width_exponent(0.5)),
-        Claim(figure, sweep, erratic, "10 or more", swing, Mostly(10)),
+        Claim(figure, sweep, erratic, "10 or more", swing, Mostly(10), None),
     ]
 
 
@@ -179,9 +220,9 @@ def _below_doubling(runs: pd.DataFrame) -> pd.Series:
 
 
 CLAIMS: tuple[Claim, ...] = (
-    _moderate("1", "depth", SMALL_TERMS),
-    *(_grows("1", column, 1.57) for column in SMALL_TERMS),
-    _grows("1", "spectral_product", 2.15),
+    _main(_moderate("1", "depth", SMALL_TERMS)),
+    *(replace(_grows("1", column, 1.57), main=column == "output") for column in SMALL_TERMS),
+    _main(_grows("1", "spectral_product", 2.15)),
     Claim(
         "1",
         "depth",
@@ -197,6 +238,8 @@ CLAIMS: tuple[Claim, ...] = (
         "above 1",
         _ratio(["preact"], SMALL_TERMS),
         Mostly(1),
+        favours="lower",
+        main=True,
     ),
     _typical("preact_median", 2),
     _typical("preact_trimmed", 4),
@@ -208,10 +251,13 @@ CLAIMS: tuple[Claim, ...] = (
         "100 or more",
         _ratio(["nk"], BASELINES),
         Mostly(100),
+        favours="lower",
+        main=True,
     ),
     _grows("2a", "nk", 1.57),
     *(_grows("2a", baseline, 2.15) for baseline in BASELINES),
-    *(_flatter("2a", "depth", column) for column in ("nk", "nk_trimmed", "nk_median")),
+    _main(_flatter("2a", "depth", "nk")),
+    *(_flatter("2a", "depth", column) for column in ("nk_trimmed", "nk_median")),
     *(_far_below("2a", "depth", column, "nk") for column in ("nk_trimmed", "nk_median")),
     Claim(
         "2a",
@@ -229,6 +275,7 @@ CLAIMS: tuple[Claim, ...] = (
             "above 1",
             _where("depth == 28", _ratio([baseline], ["nk"])),
             Mostly(1),
+            main=True,
         )
         for baseline in BASELINES
     ),
@@ -247,6 +294,7 @@ CLAIMS: tuple[Claim, ...] = (
         "10 or more",
         _where("depth == 11 and layer == 1", _below_doubling),
         Mostly(10),
+        main=True,
     ),
     Claim(
         "3",

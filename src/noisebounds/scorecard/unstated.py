@@ -22,24 +22,25 @@ UNSTATED: tuple[tuple[str, str], ...] = (
     ("Momentum and weight decay", "None. Adam has PyTorch's default decay rates."),
     (
         "What to do if 99% of the points never reach margin 10",
-        f"Stop after {_setting('depth', 'epochs')} epochs in Figures 1 and 2a, and after "
-        f"{_setting('wide', 'epochs')} in Figures 3 to 6. The run is kept, with the share that "
-        "it reached. The smaller profiles stop sooner.",
+        f"Stop after {_setting('depth', 'epochs')} epochs. The run is kept, with the share that it "
+        f"reached. The series up to width 1,280 stop after {_setting('wide', 'epochs')}, and the "
+        "smaller profiles stop early too.",
     ),
     (
-        "What to do if training diverges",
-        "The run is counted and reported. It has no norms, so it enters no curve, and no other "
+        "What to do if training diverges, or ends with over 5% of errors",
+        "The run is counted and reported. It enters no curve and no verdict, and no other "
         "seed takes its place.",
     ),
     (
         "The depths and widths (we read the paper's text, without its plots)",
         f"Depths {_setting('depth', 'depths')} in Figures 1 and 2a, and "
-        f"{_setting('wide', 'depths')} in Figure 4. Widths {_setting('width8', 'widths')} in "
-        "Figures 5 and 6.",
+        f"{_setting('wide_long', 'depths')} in Figure 4. Widths "
+        f"{_setting('width8_long', 'widths')} in Figures 5 and 6.",
     ),
     (
         "The number of repeats, except in Figure 2b",
-        f"{_setting('depth', 'seeds')} seeds at paper scale.",
+        f"{_setting('depth', 'seeds')} seeds; "
+        f"{_setting('wide_long', 'seeds')} for the longer runs of Figure 4.",
     ),
     (
         "What differs between repeats",
