@@ -48,6 +48,7 @@ parts:
       - file: book/theorems
   - caption: Manual
     chapters:
+      - file: book/calculator
       - file: book/glossary
       - file: book/notation
       - file: book/rerunning

@@ -1,14 +1,12 @@
 """``nb.measure`` against the faster of two plain float32 programs, on shapes drawn at random."""
 
-import os
-import secrets
 import sys
 from operator import itemgetter
 
 import numpy as np
 import pandas as pd
 import torch
-from timing import seconds
+from timing import SEED, seconds
 
 import noisebounds as nb
 from noisebounds.data import load
@@ -96,15 +94,13 @@ def network(hidden, split, seed, epochs, device):
 
 
 def run(device, quick):
-    """The shapes are new at each run, unless BENCHMARK_SEED repeats an earlier one."""
-    seed = int(os.environ.get("BENCHMARK_SEED", secrets.randbelow(10**6)))
-    rng, rows = np.random.default_rng(seed), []
+    rng, rows = np.random.default_rng(SEED), []
     for case in range(CASES // 2 if quick else CASES):
         hidden, points = random_shape(rng, 2e11 if quick else 4e12 if device == "cpu" else 4e14)
         split, trained = load().split(points), case % 2
-        model = network(hidden, split, seed, 3 * trained, device)
+        model = network(hidden, split, SEED, 3 * trained, device)
         words = f"{'trained' if trained else 'fresh'}; {points:,} points"
         case = f"widths {', '.join(map(str, hidden))}; {words}"
         rows.append(compare(case, model, split.x, device, 0.5 if quick else 2))
     table = pd.DataFrame(rows).sort_values("baseline_seconds")
-    return table.assign(note=table["note"] + f"; seed {seed}")
+    return table.assign(note=table["note"] + f"; seed {SEED}")

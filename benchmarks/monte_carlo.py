@@ -2,9 +2,10 @@
 
 import math
 
+import numpy as np
 import pandas as pd
 import torch
-from timing import seconds
+from timing import SEED, seconds
 
 import noisebounds as nb
 from noisebounds.data import load
@@ -83,7 +84,7 @@ def compare_module(x, y, device):
 
 
 def run(device: str, quick: bool) -> pd.DataFrame:
-    split = load().split(1000 if quick else 4000)
+    split = load().split(1000 if quick else int(np.random.default_rng(SEED).integers(500, 4097)))
     flat = split.x.reshape(len(split.x), -1)
     return pd.DataFrame(
         [

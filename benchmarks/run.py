@@ -11,7 +11,7 @@ from noisebounds.networks.devices import as_device
 from noisebounds.sweeps.machine import machine
 
 BENCHMARKS = {
-    "jacobians": "Jacobian norms at 4,096 points",
+    "jacobians": "Jacobian norms",
     "scaling": "Ten times the points",
     "training": "Training",
     "monte_carlo": "The Monte Carlo step",

@@ -1,8 +1,13 @@
-"""The one clock of the benchmarks."""
+"""The one clock of the benchmarks, and the seed of the shapes that they draw."""
 
+import os
+import secrets
 import time
 
 import torch
+
+# The shapes are new at each run, unless this variable repeats an earlier one.
+SEED = int(os.environ.get("BENCHMARK_SEED", secrets.randbelow(10**6)))
 
 
 def seconds(work, device="cpu", enough=1):

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import torch
-from timing import seconds
+from timing import SEED, seconds
 
 from noisebounds.certify.verified_draws import Cloud
 from noisebounds.data import load
@@ -14,9 +14,6 @@ from noisebounds.sweeps.checkpoints import trained_network
 from noisebounds.theory.verified import ListEntry
 
 POINTS = 4096
-# Width, depth, the grid index of σ (about what a certificate picks), and the draws that the plain
-# program and ours are timed on.
-CASES = [(40, 3, -31, 4096, 4096), (40, 10, -40, 1024, 4096), (160, 8, -43, 128, 512)]
 
 
 def plain_batch(layers, x, labels):
@@ -51,7 +48,10 @@ def plain(layers, x, labels, batch):
     return sum(plain_batch(layers, *part) for part in parts)
 
 
-def compare(split, width, depth, index, plain_points, our_points, device):
+def compare(split, width, depth, device):
+    index = -round(20 + 2.2 * np.log2(width) + depth)  # σ's place on the grid: about what is picked
+    our_points = min(POINTS, int(2e11 / (width**3 * depth**2)))
+    plain_points = max(16, our_points // 4)
     run = trained_network(split, depth=depth, width=width, seed=0, epochs=20, device=device)
     cloud = Cloud(*(as_relu_network(module, split.x) for module in (run.model, run.init)))
     layers = cloud.noisy_layers(ListEntry((index,) * depth, (None,) * depth, 0.1))
@@ -76,4 +76,7 @@ def compare(split, width, depth, index, plain_points, our_points, device):
 
 def run(device: str, quick: bool) -> pd.DataFrame:
     split = load().split(1000 if quick else 4000)
-    return pd.DataFrame(compare(split, *case, device) for case in CASES[: 1 if quick else None])
+    rng = np.random.default_rng(SEED)
+    shapes = [(int(20 * 8 ** rng.random()), int(rng.integers(3, 11))) for _ in range(4)]
+    table = pd.DataFrame(compare(split, *shape, device) for shape in shapes[: 1 if quick else None])
+    return table.assign(note=table["note"] + f"; seed {SEED}")

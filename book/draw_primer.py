@@ -1,4 +1,4 @@
-"""Redraw the primer's pictures: ``python book/draw_primer.py``.
+"""Redraw the primer's pictures, and write their tables: ``python book/draw_primer.py``.
 
 They are PNG, because TeX cannot typeset SVG. Their white ground suits the dark theme too.
 """
@@ -7,6 +7,7 @@ from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from noisebounds.data import load
@@ -33,11 +34,14 @@ def arrow(axes, start, end, colour=BLACK, style="-|>"):
 
 def digits():
     data = load("embedded")
+    firsts = {label: data.x[data.y == label][0].ravel() for label in range(10)}
     figure, grid = canvas(2.3, 2, 5)
     for label, axes in enumerate(grid.flat):
-        axes.imshow(data.x[data.y == label][0].reshape(28, 28), cmap="gray_r")
+        axes.imshow(firsts[label].reshape(28, 28), cmap="gray_r")
         axes.set(xticks=[], yticks=[], title=f"$y = {label}$")
-    return figure
+    return figure, pd.DataFrame(firsts).rename_axis("pixel, row by row").add_prefix(
+        "digit "
+    ).reset_index()
 
 
 def scores():
@@ -52,13 +56,14 @@ def scores():
     axes.text(8.2, 2.7, "best other", color=VERMILION, ha="center")
     axes.set(xticks=range(10), xlabel="class", ylabel="score", ylim=(-1.4, 4.9))
     axes.grid(False)
-    return figure
+    return figure, pd.DataFrame({"class": range(10), "score": values})
 
 
 def margins():
     figure, axes = plane(2.9)
     plus = [(1.9, 1.0), (1.2, 0.3), (2.2, -0.2), (1.5, -1.0), (0.3, -0.6), (-0.9, -1.1)]
     minus = [(-1.3, 0.9), (-2.1, 0.4), (-1.0, 0.0), (-1.9, -0.5), (-0.35, 0.5)]
+    points = [(*point, 1) for point in plus] + [(*point, -1) for point in minus]
     axes.axvspan(-0.6, 0.6, color="#eeeeee")
     axes.axvline(0, color=BLACK)
     axes.scatter(*zip(*plus, strict=True), marker="P", s=80, color=BLUE)
@@ -73,7 +78,7 @@ def margins():
     axes.text(-2.4, 1.5, "predict $-1$", color=VERMILION)
     axes.text(2.4, 1.5, "predict $+1$", color=BLUE, ha="right")
     axes.set(xlim=(-2.5, 2.5), ylim=(-1.7, 1.8))
-    return figure
+    return figure, pd.DataFrame(points, columns=["along w", "across w", "label"])
 
 
 def network():
@@ -95,14 +100,16 @@ def network():
     bend.text(-1.4, 0.3, "inactive")
     bend.text(0.4, 1.3, "active")
     bend.set(xticks=[-2, 0, 2], xlabel="pre-activation $g$", ylabel="ReLU $f$")
-    return figure
+    return figure, pd.DataFrame({"layer": range(4), "units": map(len, layers)})
 
 
 def norms():
     figure, axes = plane(2.2)
     turn = np.linspace(0, 2 * np.pi, 200)
-    axes.plot(np.cos(turn), np.sin(turn), color=GREY)
-    axes.plot(4.6 + 2 * np.cos(turn), 0.8 * np.sin(turn), color=BLUE)
+    circle = np.array([np.cos(turn), np.sin(turn)])
+    image = np.diag([2, 0.8]) @ circle
+    axes.plot(*circle, color=GREY)
+    axes.plot(4.6 + image[0], image[1], color=BLUE)
     arrow(axes, (0, 0), (1, 0))
     arrow(axes, (1.35, 0), (2.3, 0), GREY)
     arrow(axes, (4.6, 0), (6.6, 0), VERMILION)
@@ -112,7 +119,9 @@ def norms():
     axes.text(0, -1.25, "vectors $x$\nof length 1", ha="center", va="top")
     axes.text(4.6, -1.25, "their images $Wx$", ha="center", va="top")
     axes.set(xlim=(-1.2, 6.8), ylim=(-2.1, 1.2))
-    return figure
+    return figure, pd.DataFrame(
+        {"x1": circle[0], "x2": circle[1], "Wx1": image[0], "Wx2": image[1]}
+    )
 
 
 def descent():
@@ -133,11 +142,16 @@ def descent():
     axes.text(-2.85, 1.35, "start")
     axes.text(0.25, 0.3, "least loss", color=VERMILION)
     axes.set(xticks=[], yticks=[], xlabel="one weight", ylabel="another weight")
-    return figure
+    return figure, pd.DataFrame(path, columns=["one weight", "another weight"]).assign(
+        step=range(51)
+    )
 
 
 if __name__ == "__main__":
     use_style()
     for draw in digits, scores, margins, network, norms, descent:
         target = Path(__file__).with_name("_static") / f"primer_{draw.__name__}.png"
-        draw().savefig(target, dpi=200, facecolor="white", metadata={"Software": None})
+        figure, table = draw()
+        figure.savefig(target, dpi=200, facecolor="white", metadata={"Software": None})
+        table = table.assign(made_by="draw_primer.py")
+        table.to_csv(target.with_suffix(".csv"), index=False, float_format="%.4g")

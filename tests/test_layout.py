@@ -8,7 +8,7 @@ import pytest
 import noisebounds as nb
 
 PACKAGE = Path(nb.__file__).parent
-BASE = {"records", "blocks", "checks", "folders", "markup"}
+BASE = {"records", "blocks", "checks", "folders", "marking", "markup"}
 LIBRARY = BASE | {"theory", "inputs", "networks", "norms", "posteriors", "certify"}
 MAY_IMPORT = {
     "records": BASE,
@@ -60,6 +60,7 @@ def test_imports_are_absolute_and_point_one_way(part):
     ("program", "unwanted"),
     [
         ("import noisebounds as nb; nb.kl_inverse(0.1, 0.1)", {"torch", "pandas", "scipy"}),
+        ("import noisebounds.browser", {"torch", "pandas", "scipy", "matplotlib", "sympy"}),
         ("from noisebounds.cli import _parser; _parser().format_help()", {"numpy", "torch"}),
         ("import noisebounds.experiments.sweep_file", {"IPython", "nbformat", "papermill"}),
     ],

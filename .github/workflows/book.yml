@@ -27,7 +27,7 @@ jobs:
         run: .ci/run
       - name: Build the site and the PDF
         run: |
-          .venv/bin/noisebounds build --pdf
+          .venv/bin/noisebounds build --pdf --live
           cp _build/pdf/book.pdf _build/html/
       - uses: actions/upload-pages-artifact@v5
         with:

@@ -4,7 +4,7 @@ for (const figure of document.querySelectorAll(".slider-figure")) {
   const { $schema, ...chart } = JSON.parse(figure.querySelector("script").textContent);
   chart.width = "container";
   window.vegaEmbed(figure, chart, { mode: "vega-lite", actions: false, renderer: "svg" }).then(({ view }) => {
-    figure.parentElement.previousElementSibling.classList.add("replaced");
+    figure.closest(".book-figure").classList.add("moving");
     const [input, titles] = [figure.querySelector("input"), view.signal("titles")];
     const announce = () => input.setAttribute("aria-valuetext", titles[input.value]);
     input.addEventListener("input", announce);

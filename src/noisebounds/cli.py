@@ -44,15 +44,18 @@ def _parser() -> argparse.ArgumentParser:
     build.add_argument("source", nargs="?", type=Path, help="a book's folder (default: this book)")
     build.add_argument("--out", type=Path, default=Path("_build"), help="default: _build")
     build.add_argument("--pdf", action="store_true", help="also make OUT/pdf/book.pdf; needs TeX")
+    build.add_argument("--live", action="store_true", help="run Python on the page; needs npm")
     build.set_defaults(action=_build)
 
     run = command("run", "run one chapter, and save its notebook, figures and tables")
     run.add_argument("chapter", help="a name such as 05_tight_linear_bound, a number, or a path")
     run.add_argument("--out", type=Path, default=Path("_runs"), help="default: _runs")
+    run.add_argument("--figure-width", type=float, metavar="INCHES", help="of the saved figures")
+    run.add_argument("--font-size", type=float, metavar="POINTS", help="in them (default: 10)")
     run.set_defaults(action=_run)
 
     sweep = command("sweep", "run the experiment behind a figure, and write its table")
-    sweep.add_argument("name", help="depth, deep, propagation, wide, width8 or width14")
+    sweep.add_argument("name", help="such as depth, deep, propagation, wide, width8 or width14")
     sweep.add_argument("--out", type=Path, required=True, metavar="FILE.csv", help="also resumed")
     sweep.add_argument("--device", default="auto", help="cpu, cuda, cuda:1, ... (default: auto)")
     sweep.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler to run on")
@@ -102,15 +105,16 @@ def _parameters(options: argparse.Namespace) -> dict[str, str]:
 def _build(options: argparse.Namespace) -> None:
     from noisebounds.publish.book import build_book
 
-    profile = options.profile or "laptop"
-    for product in build_book(options.source, options.out, profile=profile, pdf=options.pdf):
+    settings = {"profile": options.profile or "laptop", "pdf": options.pdf, "live": options.live}
+    for product in build_book(options.source, options.out, **settings):
         print(product)
 
 
 def _run(options: argparse.Namespace) -> None:
     from noisebounds.publish.rerun import rerun
 
-    print(rerun(options.chapter, _parameters(options), options.out))
+    sizes = {"width": options.figure_width, "font": options.font_size}
+    print(rerun(options.chapter, _parameters(options), options.out, **sizes))
 
 
 def _sweep(options: argparse.Namespace) -> None:

@@ -3,10 +3,14 @@
 import math
 import numbers
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
+import numpy as np
 
+if TYPE_CHECKING:  # the browser has no pandas
+    import pandas as pd
+
+_NUMBERS: Any = (int, float, np.number)
 VEGA_LITE = (
     "application/vnd.vegalite.v5+json"  # the type of output that JupyterLab draws as a chart
 )
@@ -35,15 +39,15 @@ def sci(value: float, digits: int = 3) -> str:
     return rf"${mantissa} \times 10^{{{int(exponent)}}}$"
 
 
-def markdown_table(table: pd.DataFrame, digits: int = 3) -> str:
+def markdown_table(table: "pd.DataFrame", digits: int = 3) -> str:
     """The table without its index. Text in it is Markdown; numbers go through ``sci``."""
 
     def cell(value: Any) -> str:
-        if pd.api.types.is_bool(value):
+        if isinstance(value, bool | np.bool_):
             return "yes" if value else "no"
-        text = sci(value, digits) if pd.api.types.is_number(value) else str(value)
+        text = sci(value, digits) if isinstance(value, _NUMBERS) else str(value)
         return re.sub(r"(?<!\\)\|", r"\\|", " ".join(text.split()))
 
-    rule = ["--:" if pd.api.types.is_numeric_dtype(kind) else ":--" for kind in table.dtypes]
+    rule = ["--:" if kind.kind in "biuf" else ":--" for kind in table.dtypes]
     body = [map(cell, row) for row in table.itertuples(index=False)]
     return "\n".join(f"| {' | '.join(row)} |" for row in [map(cell, table.columns), rule, *body])

@@ -11,7 +11,7 @@ from noisebounds.scorecard.claims import scorecard
 @pytest.fixture
 def said(monkeypatch):
     texts = []
-    monkeypatch.setattr(prose, "display", lambda markdown: texts.append(markdown.data))
+    monkeypatch.setattr(prose, "display", lambda markdown, **_: texts.append(markdown.data))
     return texts
 
 
@@ -38,16 +38,18 @@ def test_either_table_can_be_shown_alone(said):
 
 
 def test_each_caption_gives_the_sizes_of_its_own_table():
-    here = stored_table("width14").query("width == 40 and seed == 0").assign(m=512)
-    assert shown(here, "caption", sweep="width14") == [
-        "Paper scale: $D$ = 14, $H$ = 40 to 1,280, $m$ = 4,096, 3 seeds; 2 of 18 runs diverged. A.",
-        "This run: $D$ = 14, $H$ = 40, $m$ = 512, one seed. A.",
+    here = stored_table("width14").query("width == 160 and seed == 0").assign(m=512)
+    assert shown(here, "caption", sweep="width14", only=["100 epochs", "this run"]) == [
+        "100 epochs: $D$ = 14, $H$ = 40 to 1,280, $m$ = 4,096, 3 seeds, up to 100 epochs; "
+        "8 of 18 runs diverged or fit poorly. A.",
+        "This run: $D$ = 14, $H$ = 160, $m$ = 512, one seed, up to 100 epochs. "
+        "The curves are those of the figure before.",
     ]
 
 
 def test_a_run_that_wholly_diverged_is_reported_in_place_of_its_figure(said):
     assert shown(stored_table("deep").assign(status="diverged")) == ["race_paper_scale"]
-    assert "Every run diverged" in said[0]
+    assert "no network fits its sample" in said[0]
 
 
 def test_the_claims_are_the_scorecards_rows_for_that_figure(said):
@@ -55,7 +57,6 @@ def test_the_claims_are_the_scorecards_rows_for_that_figure(said):
     Experiment(Mock(), "depth", stored.assign(status="diverged")).show_claims("2a")
     expected = scorecard({"depth": stored}).query("figure == '2a'")
     for line, row in zip(said[0].splitlines()[2:], expected.itertuples(), strict=True):
-        assert line.startswith(
-            f"| {row.claim}. *NK:* {row.paper} | **{row.verdict}**: {row.ours} |"
-        )
-        assert line.split(" | ")[-1].startswith("**not tested**")
+        assert line.startswith(f"| {row.claim}. *NK:* {row.paper} | **{row.verdict.capitalize()}**")
+        assert row.miss in line and f": {row.ours} |" in line
+        assert line.split(" | ")[-1].startswith("**Not tested**")

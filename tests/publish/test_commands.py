@@ -14,8 +14,10 @@ import pandas as pd
 import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from PIL import Image
 
 from noisebounds.cli import main
+from noisebounds.lesson import read_tables
 from noisebounds.markup import VEGA_LITE
 from noisebounds.publish.sources import find_book
 
@@ -105,6 +107,7 @@ def test_run_converts_values_ignores_other_kernels_and_keeps_runs_apart(tmp_path
         (["11_depth", "-p", "width", "1e6"], "beyond the limit of 8,192"),
         (["11_depth", "-p", "seeds", "1e12"], "beyond the limit of 1,000"),
         (["11_depth", "-p", "depths", "[100000]"], "beyond the limit of 200"),
+        (["01", "--font-size", "0"], "--font-size must be from 4 to 40"),
         (["pac_bayes"], "01_pac_bayes, 02_gaussian_tools"),
     ],
 )
@@ -259,10 +262,12 @@ def test_a_relative_folder_means_the_same_in_the_kernel(small_book, tmp_path, mo
 
 def test_an_exported_figure_shows_its_noise_and_says_what_made_it(tmp_path):
     options = ["--profile", "quick", "-p", "noise", "0.35", "-p", "trials", "2", "-p", "seed", "3"]
+    options += ["--figure-width", "3.3", "--font-size", "7"]
     assert main(["run", "05", *options, "--out", str(tmp_path)]) == 0
     (folder,) = tmp_path.glob("05*/*")
     words = "Profile quick, seed 3, on the embedded digits. With noise = 0.35, trials = 2."
     assert set(pd.read_csv(folder / "smoothing.csv")["made_by"]) == {words}
+    assert Image.open(folder / "smoothing.png").width == round(3.3 * 160)
     assert words.encode() in (folder / "smoothing.png").read_bytes()
     outputs = [
         o
@@ -292,3 +297,41 @@ def test_make_refuses_an_unsupported_python_and_leaves_nothing(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode and re.search(r"is 3\.9\. .* make book PYTHON=", done.stderr)
     assert not (tmp_path / ".venv").exists()
+
+
+def test_the_tables_of_plain_papermill_runs_can_be_joined(tmp_path):
+    cell = """
+import pandas as pd
+from noisebounds.lesson import show_table
+from noisebounds.plots.curves import Curves
+table = pd.DataFrame({"x": [1, 2], "y": [m / 3, seed], "curve": "a"})
+curves = Curves(x="x", y="y", hue="curve", xlabel="x", ylabel="y")
+chapter.show(curves(table), table, name="line", caption="A line.", alt="A line.")
+show_table(table)
+"""
+    path, runs = write_chapter(tmp_path / "mine.ipynb", cell), []
+    with pytest.raises(ValueError, match="has no outputs"):
+        read_tables(path)
+    for seed in "12":
+        out = tmp_path / f"{seed}.ipynb"
+        papermill = [sys.executable, "-m", "papermill", "-k", "python3", path, out]
+        subprocess.run([*papermill, "-p", "seed", seed], check=True)
+        runs.append(read_tables(out))
+    for name in ("line", "table_1"):
+        joined = pd.concat(run[name] for run in runs)
+        assert list(joined["y"]) == [10 / 3, 1, 10 / 3, 2]
+        assert list(joined["run_seed"]) == [1, 1, 2, 2] and set(joined["run_m"]) == {10}
+
+
+def test_without_live_a_page_loads_no_python_and_without_npm_live_says_so(
+    small_book, tmp_path, monkeypatch, capsys
+):
+    (small_book / "index.md").write_text("# A book\n\n<!-- generated: calculator -->\n")
+    command = ["build", str(small_book), "--out", str(tmp_path / "out")]
+    assert main(command) == 0
+    page = (tmp_path / "out" / "html" / "index.html").read_text(encoding="utf-8")
+    assert "Maurer" in page and "live.js" not in page
+    monkeypatch.setenv("NOISEBOUNDS_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("PATH", "")
+    assert main([*command, "--live"]) == 1
+    assert "--live needs npm" in capsys.readouterr().err

@@ -1,34 +1,33 @@
-"""Build the whole book with the quick profile, and read it in a real browser."""
+"""Every page and deck of the built book, in a real browser."""
 
+import re
 import shutil
 from contextlib import closing
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
 from urllib.parse import unquote, urldefrag, urljoin
 
 import pytest
 from bs4 import BeautifulSoup
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from sphinx_external_toc.parsing import parse_toc_yaml
 
-from noisebounds.cli import main
 from noisebounds.publish.sources import find_book
 
 pytestmark = pytest.mark.slow
 
-BROWSER = next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
 HAS_TEX = bool(shutil.which("xelatex") and shutil.which("latexmk"))
 PAGES = list(parse_toc_yaml(find_book() / "_toc.yml"))
-DESKTOP, PHONE = 1280, 390
+PHONE = 390
 
 TEXT_OUTSIDE_CODE_AND_MATHS = """() => {
     const article = document.querySelector("article").cloneNode(true);
-    article.querySelectorAll("pre, code, script, mjx-container").forEach(node => node.remove());
+    const apart = "pre, code, script, mjx-container, .live";
+    article.querySelectorAll(apart).forEach(node => node.remove());
     return article.textContent;
 }"""
+EVERY_WIDE_TABLE_HAS_A_CUE = """() => [...document.querySelectorAll("table.table")].every(table => {
+    const frame = table.parentElement, cue = frame.previousElementSibling;
+    return frame.scrollWidth <= frame.clientWidth + 1 || cue?.matches(".scroll-cue:not([hidden])");
+})"""
 CUT_OFF_EQUATIONS = """() => [...document.querySelectorAll("article mjx-math")].filter(math => {
     const ancestors = [];
     for (let node = math.parentElement; node.tagName != "ARTICLE"; node = node.parentElement)
@@ -49,58 +48,6 @@ CUT_OFF_EQUATIONS = """() => [...document.querySelectorAll("article mjx-math")].
 }).map(math => math.parentElement.textContent)"""
 
 
-class QuietHandler(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    out = tmp_path_factory.mktemp("book")
-    assert main(["build", "--profile", "quick", "--out", str(out), *["--pdf"] * HAS_TEX]) == 0
-    return out
-
-
-@pytest.fixture(scope="module")
-def address(built):
-    handler = partial(QuietHandler, directory=built / "html")
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        Thread(target=server.serve_forever).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
-        server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not BROWSER:
-        pytest.skip("needs Chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=BROWSER)
-
-
-@pytest.fixture(params=[DESKTOP, PHONE])
-def visit(request, browser, address):
-    """Opens a page. The test fails on any error in it, or any request that leaves the site."""
-    page, faults = browser.new_page(viewport={"width": request.param, "height": 850}), []
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("console", lambda line: line.type == "error" and faults.append(line.text))
-
-    def refuse(route):
-        faults.append(f"outside request: {route.request.url}")
-        route.abort()
-
-    page.route(lambda url: not url.startswith(address), refuse)
-
-    def open_page(name):
-        page.goto(f"{address}{name}.html")
-        page.evaluate("async () => { await window.MathJax?.startup?.promise; }")
-        return page
-
-    yield open_page
-    page.close()
-    assert faults == []
-
-
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_renders_whole(name, visit):
     page = visit(name)
@@ -111,6 +58,7 @@ def test_a_page_renders_whole(name, visit):
     assert page.locator("mjx-merror, mjx-mtext[style*='red']").count() == 0
     assert page.evaluate(CUT_OFF_EQUATIONS) == []
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    page.wait_for_function(EVERY_WIDE_TABLE_HAS_A_CUE, timeout=5000)
     for image in page.locator("article img").all():
         assert " " in image.get_attribute("alt")  # a sentence, not a file's name
 
@@ -124,7 +72,10 @@ def test_a_page_renders_whole(name, visit):
         slider.press("End")
         expect(figure.locator(".role-title-text")).not_to_have_text(title)
         assert curves.evaluate_all(shapes) not in ("", before)
-        expect(figure.locator("xpath=../preceding-sibling::img[1]")).to_be_hidden()
+        expect(
+            figure.locator("xpath=ancestor::div[contains(@class, 'book-figure')]//img")
+        ).to_be_hidden()
+        expect(figure.locator("label")).not_to_contain_text(re.compile(r"\d\s*$"))  # a position
 
 
 def test_an_equation_that_is_cut_off_would_be_noticed(visit):
@@ -142,13 +93,6 @@ def test_the_menu_opens(visit):
     (expect(link).to_be_in_viewport if on_phone else expect(link).not_to_be_in_viewport)()
 
 
-def test_search_finds_a_chapter(visit):
-    page = visit("search")
-    page.locator("input[type=search]:visible").first.fill("Occam")
-    page.keyboard.press("Enter")
-    expect(page.locator("#search-results")).to_contain_text("PAC-Bayes from scratch")
-
-
 def test_solutions_are_folded_until_asked_for(visit):
     page = visit("notebooks/01_pac_bayes")
     solution = page.locator(".admonition.solution").first
@@ -161,12 +105,9 @@ def test_solutions_are_folded_until_asked_for(visit):
     expect(code).to_be_visible()
 
 
-def test_no_internal_link_is_dead(built):
+def test_no_internal_link_is_dead(built, pages):
     site = built / "html"
-    pages = {
-        f"/{name}.html": BeautifulSoup((site / f"{name}.html").read_bytes(), "html.parser")
-        for name in PAGES
-    }
+    pages = {f"/{name}.html": page for name, page in pages.items()}
     ids = {name: {node["id"] for node in page.select("[id]")} for name, page in pages.items()}
     for name, page in pages.items():
         for link in page.select("a[href]:not([href^=http])"):

@@ -200,7 +200,12 @@ class _Case:
         trials = int(np.clip(affordable / _PILOT_WORTH_HAVING, *_TRIALS))
         size = int(np.clip(min(affordable / trials, 8 * self.sample.examples), *_PILOT))
         generator = self._stream("pilot")
-        pilot = Entrance.joined(self._entrances(self._some_examples(size, generator), generator))
+        examples = self._some_examples(size, generator)
+        if self._same_rows:  # the fixed layers need to see each example only once
+            distinct, places = np.unique(examples, return_inverse=True)
+            pilot = Entrance.joined(self._entrances(distinct, generator))[torch.from_numpy(places)]
+        else:
+            pilot = Entrance.joined(self._entrances(examples, generator))
         with _progress("Choosing the noise", trials * size) as bar:
 
             def loss_of(entry: ListEntry) -> float:

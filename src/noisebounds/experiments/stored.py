@@ -21,6 +21,15 @@ def stored_table(name: str) -> pd.DataFrame:
         return pd.read_csv(stream, dtype={"code_key": str})
 
 
-def origin_of(table: pd.DataFrame) -> str:
+class StoredOrigin(str):
+    """Words for a caption, which also tell ``Chapter.show`` that the run had no part in a table."""
+
+    command: str
+
+
+def origin_of(table: pd.DataFrame) -> StoredOrigin:
     """Where a stored table came from, for the ``origin`` of its figure."""
-    return f"Profile paper, on full MNIST: a stored run on {' and '.join(table.hardware.unique())}."
+    hardware = " and ".join(table.hardware.unique())
+    origin = StoredOrigin(f"Profile paper, on full MNIST: a stored run on {hardware}.")
+    origin.command = "; ".join(table.command.unique())
+    return origin

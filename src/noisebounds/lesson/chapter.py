@@ -1,9 +1,8 @@
 """One run of one chapter: its parameters, its data and its figures."""
 
 import io
-import textwrap
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,16 +14,19 @@ from matplotlib.figure import Figure
 
 from noisebounds.data import Dataset, load
 from noisebounds.experiments.profiles import PROFILE_DATA
+from noisebounds.experiments.stored import StoredOrigin
 from noisebounds.lesson.parameters import clean_parameters, command_settings
 from noisebounds.lesson.prose import say
+from noisebounds.lesson.results import RESULT, table_record
 from noisebounds.markup import VEGA_LITE, plain_text
 from noisebounds.parameters import Profile
 from noisebounds.plots.curves import Curves
+from noisebounds.plots.export import DPI, export
+from noisebounds.plots.keys import column_key
 from noisebounds.plots.sliders import slider_chart
 from noisebounds.plots.style import use_style
 
 Value = TypeVar("Value")
-_DPI = 160
 
 
 def begin(namespace: dict[str, Any]) -> "Chapter":
@@ -62,26 +64,44 @@ class Chapter:
         caption: str,
         alt: str,
         origin: str | None = None,
+        key: Mapping[str, str] | None = None,
         chart: dict[str, Any] | None = None,
     ) -> None:
-        """Show a figure with its caption. ``noisebounds run`` also saves it and its table.
+        """Show a figure with its caption, and keep its table in the notebook.
 
-        ``origin`` says what made the table, if this run did not.
+        Args:
+            figure: The figure. ``noisebounds run`` also saves it, and the table.
+            table: The numbers behind it. The site offers them as a CSV file.
+            name: Names its files and its address on the site, so it must not change.
+            caption: Markdown that stands alone, with the sizes that the figure was made at.
+            alt: What it looks like, for a reader who cannot see it.
+            origin: What made the table, if this run's data did not.
+            key: What the columns mean. Those that ``Curves`` drew need no entry.
+            chart: A Vega-Lite form of the figure, as ``show_slider`` makes.
         """
         png = io.BytesIO()
-        figure.savefig(png, format="png", dpi=_DPI)
-        if folder := command_settings().get("figures"):
-            self._export(figure, table, Path(folder, name), origin)
+        figure.savefig(png, format="png", dpi=DPI)
         bundle: dict[str, Any] = {
             "image/png": b64encode(png.getvalue()).decode(),
             "text/plain": alt,
         }
         if chart:
             bundle[VEGA_LITE] = chart | {"description": alt}
+        meanings = column_key(figure) | dict(key or {})
+        record = table_record(
+            table,
+            name=name,
+            alt=alt,
+            chart=bundle.get(VEGA_LITE),
+            settings=self._settings(origin),
+            key={str(column): meanings.get(column, "") for column in table},
+        )
         size = {"width": round(100 * figure.get_figwidth()), "alt": alt}
-        for_site = {"alt": alt, "chart": bundle.get(VEGA_LITE)}
-        display(bundle, raw=True, metadata={"image/png": size, "noisebounds": for_site})
+        display(bundle, raw=True, metadata={"image/png": size, RESULT: record})
         say(f"**Figure.** {caption} *{origin or self._origin()}*")
+        if saving := command_settings().get("figures"):
+            stem, words = Path(saving["folder"], name), record["settings"]["made_by"]
+            export(figure, stem, words, saving["width"], saving["font"])
 
     def show_slider(
         self,
@@ -95,36 +115,33 @@ class Chapter:
         caption: str,
         alt: str,
         origin: str | None = None,
+        key: Mapping[str, str] | None = None,
     ) -> None:
         """Like ``show``, with a slider over a column; print shows the stop nearest ``start``."""
         start = min(table[slider].unique(), key=lambda stop: abs(stop - start))
         still = curves(table[table[slider] == start])
         still.axes[0].set_title(f"{label} = {start:.6g}")
         chart = slider_chart(curves, table, slider=slider, label=label, start=start)
-        self.show(still, table, name=name, caption=caption, alt=alt, origin=origin, chart=chart)
+        key = {slider: f"{label}: the slider", **(key or {})}
+        self.show(
+            still, table, name=name, caption=caption, alt=alt, origin=origin, key=key, chart=chart
+        )
 
     def _origin(self, escape: Callable[[str], str] = plain_text) -> str:
         data = f", on {escape(self.dataset.name)}" if "dataset" in vars(self) else ""
         return f"Profile {self.profile}, seed {self.seed}{data}."
 
-    def _export(self, figure: Figure, table: pd.DataFrame, stem: Path, origin: str | None) -> None:
-        """Files travel without their caption, so each says what made it."""
+    def _settings(self, origin: str | None) -> dict[str, Any]:
+        """The columns that say what made a table."""
+        if isinstance(origin, StoredOrigin):
+            return {"made_by": f"{origin} Command: {origin.command}"}
         words = origin or self._origin(str)
-        others = set(command_settings()["checked"]) - {"profile", "seed", "data"}
-        if others and "code_key" not in table:  # a stored table owes nothing to this run
+        if others := set(command_settings().get("checked", [])) - {"profile", "seed", "data"}:
             words += (
-                " With "
-                + ", ".join(f"{n} = {self.parameters.get(n)}" for n in sorted(others))
-                + "."
+                f" With {', '.join(f'{n} = {self.parameters.get(n)}' for n in sorted(others))}."
             )
-        stamp = figure.text(
-            0.5, 1, textwrap.fill(words, 110), ha="center", va="bottom", size=8, parse_math=False
-        )
-        figure.savefig(
-            f"{stem}.png", dpi=_DPI, bbox_inches="tight", metadata={"Description": words}
-        )
-        figure.savefig(
-            f"{stem}.pdf", bbox_inches="tight", metadata={"CreationDate": None, "Subject": words}
-        )
-        stamp.remove()
-        table.assign(made_by=words).to_csv(f"{stem}.csv", index=False)
+        parameters = {"profile": self.profile, "seed": self.seed} | self.parameters
+        return {"made_by": words} | {
+            f"run_{name}": value if isinstance(value, int | float | None) else str(value)
+            for name, value in parameters.items()
+        }

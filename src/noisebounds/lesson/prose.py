@@ -3,6 +3,7 @@
 import pandas as pd
 from IPython.display import Markdown, display
 
+from noisebounds.lesson.results import RESULT, table_record
 from noisebounds.markup import markdown_table, sci
 
 __all__ = ["confirm", "say", "sci", "show_table"]
@@ -15,7 +16,7 @@ def say(text: str) -> None:
 
 def show_table(table: pd.DataFrame, digits: int = 3) -> None:
     """Show a small table, its numbers to this many significant digits."""
-    say(markdown_table(table, digits))
+    display(Markdown(markdown_table(table, digits)), metadata={RESULT: table_record(table)})
 
 
 def confirm(holds: object, text: str) -> None:

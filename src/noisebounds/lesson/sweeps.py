@@ -1,37 +1,43 @@
 """Show one of NK's figures, and its claims, at paper scale and then for this run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from noisebounds.experiments.outcomes import describe_runs, poorly_fitted
+from noisebounds.experiments.columns import LAYER_COLUMNS, SWEEP_COLUMNS
+from noisebounds.experiments.outcomes import describe_runs, fitted, poorly_fitted
 from noisebounds.experiments.stored import origin_of, stored_table
 from noisebounds.lesson.chapter import Chapter
 from noisebounds.lesson.prose import say, show_table
 from noisebounds.parameters import require_known
-from noisebounds.scorecard.claims import scorecard
+from noisebounds.scorecard.claims import findings, scorecard
+from noisebounds.scorecard.series import SCORED, SERIES
 
-Source = Literal["paper scale", "this run"]
+_HERE = "this run"
 
 
 @dataclass
 class Experiment:
-    """The table of a sweep as this chapter ran it, beside the stored one from paper scale."""
+    """The table of a sweep as this chapter ran it, beside the stored ones from paper scale.
+
+    Each table has a title: ``"paper scale"`` for the one that the scorecard scores, ``"this run"``,
+    and for some sweeps ``"100 epochs"`` or ``"half the step size"``.
+    """
 
     chapter: Chapter
     sweep: str
     here: pd.DataFrame
 
     def __post_init__(self) -> None:
-        self.stored = stored_table(self.sweep)
+        self.series = {title: stored_table(name) for title, name in SERIES[self.sweep].items()}
+        self.stored = self.series[SCORED]
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Both tables, under their names in prose. The one that the scorecard scores is first."""
-        return {"paper scale": self.stored, "this run": self.here}
+        """The scored table and this run's, by their titles."""
+        return {SCORED: self.stored, _HERE: self.here}
 
     def show(
         self,
@@ -40,40 +46,47 @@ class Experiment:
         name: str,
         caption: str,
         alt: str,
-        only: Source | None = None,
+        only: str | Sequence[str] | None = None,
     ) -> None:
-        """The figure from each table, or from ``only`` one. The caption gains the table's sizes.
+        """The figure from each of ``tables``, or from those with the titles in ``only``.
 
-        The table gains the column ``poor_fit``, for ``draw`` to mark.
+        The table gains the column ``poor_fit``, for ``draw`` to mark. Each caption opens with its
+        table's sizes, and the first goes on with ``caption``.
         """
         for title, table in self._chosen(only).items():
-            if (table["status"] == "diverged").all():
-                say("Every run diverged. Try a smaller `rate`, or inputs scaled to [0, 1].")
+            if not fitted(table).any():
+                say(
+                    f"*{title.capitalize()} has no figure, as no network fits its sample. Try more "
+                    "`epochs`, a smaller `rate`, or inputs scaled to [0, 1].*"
+                )
                 continue
-            marked, stored = table.assign(poor_fit=poorly_fitted(table)), title == "paper scale"
+            marked = table.assign(poor_fit=poorly_fitted(table))
+            figure = draw(marked)
+            figure.suptitle(title.capitalize(), weight="bold")
             self.chapter.show(
-                draw(marked),
+                figure,
                 marked,
-                name=f"{name}_paper_scale" if stored else name,
+                name=name if title == _HERE else f"{name}_{title.replace(' ', '_')}",
                 caption=f"{title.capitalize()}: {_sizes(table)}. {caption}",
                 alt=f"{title.capitalize()}. {alt}",
-                origin=origin_of(table) if stored else None,
+                origin=None if title == _HERE else origin_of(table),
+                key=SWEEP_COLUMNS | (LAYER_COLUMNS if "jacobian_row" in table else {}),
             )
+            caption = "The curves are those of the figure before."
 
-    def describe(self, only: Source | None = None) -> None:
-        """Say what was trained for each table, or for ``only`` one, and how every run ended."""
+    def describe(self, only: str | Sequence[str] | None = None) -> None:
+        """Say what was trained for the same tables, and how every run ended."""
         for title, table in self._chosen(only).items():
             say(f"**{title.capitalize()}.** {describe_runs(table)}")
 
-    def show_claims(self, figure: str) -> None:
+    def show_claims(self, figure: str, only: Sequence[str] | None = None) -> None:
         """The scorecard's rows for one of the paper's figures, with a verdict from each table."""
         shown = pd.DataFrame()
-        for title, table in self.tables.items():
+        for title, table in self._chosen(only).items():
             card = scorecard({self.sweep: table})
             card = card[card["figure"] == figure]
-            # In one column, so that the verdicts fit beside it on a phone.
             shown["claim"] = card["claim"] + ". *NK:* " + card["paper"]
-            shown[title] = "**" + card["verdict"] + "**: " + card["ours"]
+            shown[title] = findings(card)
         show_table(shown)
         rules = ", ".join(f"“{rule}”" for rule in card["rule"].unique())
         say(
@@ -81,11 +94,13 @@ class Experiment:
             f"at paper scale. Rules for “reproduced”: {rules}.*"
         )
 
-    def _chosen(self, only: Source | None) -> dict[str, pd.DataFrame]:
+    def _chosen(self, only: str | Sequence[str] | None) -> dict[str, pd.DataFrame]:
         if only is None:
             return self.tables
-        require_known("table", only, list(self.tables))
-        return {only: self.tables[only]}
+        every, titles = self.series | self.tables, [only] if isinstance(only, str) else only
+        for title in titles:
+            require_known("table", title, list(every))
+        return {title: every[title] for title in titles}
 
 
 def _sizes(table: pd.DataFrame) -> str:
@@ -94,6 +109,8 @@ def _sizes(table: pd.DataFrame) -> str:
         ends = dict.fromkeys(f"{size:,}" for size in (table[column].min(), table[column].max()))
         parts.append(f"${letter}$ = {' to '.join(ends)}")
     runs = table.drop_duplicates(["depth", "width", "seed"])
-    seeds, diverged = runs["seed"].nunique(), (runs["status"] == "diverged").sum()
+    seeds, unfit = runs["seed"].nunique(), (~fitted(runs)).sum()
     parts.append("one seed" if seeds == 1 else f"{seeds} seeds")
-    return ", ".join(parts) + (f"; {diverged} of {len(runs)} runs diverged" if diverged else "")
+    parts.append(f"up to {runs['epochs'].max():,} epochs")
+    left_out = f"; {unfit} of {len(runs)} runs diverged or fit poorly" if unfit else ""
+    return ", ".join(parts) + left_out

@@ -5,6 +5,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from noisebounds.plots.keys import explain
 from noisebounds.plots.panels import stacked_panels
 from noisebounds.plots.style import BLACK, BLUE, VERMILION
 
@@ -44,4 +45,12 @@ def chain_diagram(links: pd.DataFrame) -> Figure:
             style = {"arrowstyle": "-|>", "color": BLACK, "linewidth": 1.5}
             axes.annotate("", (0.08, top), (0.08, top - _ARROW), arrowprops=style)
             axes.text(0.12, top - _ARROW / 2, link["arrow"], va="center", size=10.5)
+    explain(
+        figure,
+        {
+            "box": "the text in a box",
+            "arrow": "the text on the arrow into it",
+            "note": "the text beside it",
+        },
+    )
     return figure

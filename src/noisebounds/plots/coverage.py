@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from noisebounds.plots.keys import explain
 from noisebounds.plots.style import BLACK, PALETTE, legend_below, new_figure
 
 _HATCHES = ("", "///", "...", "xxx")
@@ -26,4 +27,11 @@ def slack_histogram(table: pd.DataFrame) -> Figure:
     axes.axvline(0, color=BLACK, linewidth=1.2)
     axes.set(xlabel="limit minus true risk (below 0: the limit is false)", ylabel="samples")
     legend_below(figure, columns=2)
+    explain(
+        figure,
+        {
+            "method": "the bound, or its control",
+            "slack": "its limit minus the true risk, on one sample",
+        },
+    )
     return figure

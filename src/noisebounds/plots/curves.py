@@ -7,6 +7,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from noisebounds.plots.keys import explain
 from noisebounds.plots.style import DASHES, MARKERS, PALETTE, legend_below, narrow_figure
 
 
@@ -67,6 +68,8 @@ class Curves:
                 ax=axes,
             )
         axes.set(xlabel=self.xlabel, ylabel=self.ylabel)
+        meanings = {self.x: self.xlabel, self.y: self.ylabel, self.hue: "the curve's name"}
+        explain(axes.figure, meanings | ({self.panel: "the panel's title"} if self.panel else {}))
         if self.logx:
             axes.set_xscale("log")
         if self.logy:

@@ -5,6 +5,7 @@ from itertools import product
 import pandas as pd
 from matplotlib.figure import Figure
 
+from noisebounds.plots.keys import explain
 from noisebounds.plots.panels import enclose_in_ticks, stacked_panels
 from noisebounds.plots.style import BLUE, DASHES, GREY, VERMILION, legend_below
 
@@ -41,6 +42,7 @@ def paths_figure(units: pd.DataFrame, *, start: int) -> Figure:
     axes.grid(False)
     axes.spines[:].set_visible(False)
     legend_below(figure)
+    explain(figure, {"layer": "a unit's layer; 0 is the input", "on": "whether the unit is on"})
     return figure
 
 

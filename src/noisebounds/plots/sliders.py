@@ -48,7 +48,9 @@ def slider_chart(
                 "name": "stop",
                 "value": stops.index(start),
                 "bind": {
-                    "input": "range",
+                    # Vega prints a "range" input's position beside it, which is not the value.
+                    # To a browser, "Range" is the same input.
+                    "input": "Range",
                     "min": 0,
                     "max": len(stops) - 1,
                     "step": 1,

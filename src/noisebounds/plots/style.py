@@ -15,6 +15,7 @@ DASHES: tuple[tuple[float, ...], ...] = (
     (), (4, 1.5), (1, 1.2), (5, 1.2, 1, 1.2), (2.5, 1.5), (7, 1.5), (3, 1, 1, 1, 1, 1), (1, 2.5),
 )  # fmt: skip
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+_NARROW, _WIDE = 4.8, 7.2  # inches; at 350 pixels, the first shows 10-point text 10 pixels high
 
 
 def use_style() -> None:
@@ -36,17 +37,17 @@ def use_style() -> None:
 def new_figure(
     columns: int = 1, rows: int = 1, *, height: float = 3.9, **sharing: Any
 ) -> tuple[Figure, Any]:
-    """A figure as wide as the book's column, and its axes. pyplot does not know of it."""
-    figure = Figure(figsize=(7.2, height), layout="constrained")
+    """A figure and its axes. With one column it suits a phone. pyplot does not know of it."""
+    figure = Figure(figsize=(_NARROW if columns == 1 else _WIDE, height), layout="constrained")
     return figure, figure.subplots(rows, columns, **sharing)
 
 
 def narrow_figure(
     columns: int = 1, rows: int = 1, *, height: float = 3.3, **sharing: Any
 ) -> tuple[Figure, Any]:
-    """Like ``new_figure``, but narrow enough that its text can be read on a phone."""
+    """Like ``new_figure``, but narrow enough for a phone with any number of columns."""
     figure, axes = new_figure(columns, rows, height=height, **sharing)
-    figure.set_figwidth(4.8)  # at 350 pixels, 10-point text is then 10 pixels high
+    figure.set_figwidth(_NARROW)
     return figure, axes
 
 
@@ -59,13 +60,19 @@ def arrow(
 
 
 def legend_below(figure: Figure, columns: int = 3) -> None:
-    """Replace the legends of all the axes by one under the figure, where it hides no data."""
+    """Replace the legends of all the axes by one under the figure, where it hides no data.
+
+    It has this many columns, or as many as fit.
+    """
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
         if legend := axes.get_legend():
             legend.remove()
-    if entries:
-        below: Any = "outside lower center"  # matplotlib's types lack this place
-        figure.legend(entries.values(), entries, loc=below, ncols=columns, handlelength=2.8)
+    below: Any = "outside lower center"  # matplotlib's types lack this place
+    for count in range(columns, 0, -1) if entries else ():
+        legend = figure.legend(entries.values(), entries, loc=below, ncols=count, handlelength=2.8)
+        if count == 1 or legend.get_window_extent().width <= figure.bbox.width:
+            break
+        legend.remove()

@@ -4,6 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from noisebounds.plots.curves import Curves
+from noisebounds.plots.keys import explain
 from noisebounds.plots.style import legend_below, new_figure
 
 
@@ -21,7 +22,7 @@ def tail_figure(table: pd.DataFrame) -> Figure:
     table = table.reset_index(drop=True)
     panels = list(table.groupby("panel", sort=False)) if "panel" in table else [("", table)]
     figure, grid = new_figure(rows=len(panels), height=1 + 2.5 * len(panels), squeeze=False)
-    figure.set_figwidth(5)  # so that a phone shrinks the text less
+    explain(figure, {"panel": "the panel's title"})
     for axes, (title, rows) in zip(grid[:, 0], panels, strict=True):
         curves.draw(axes, rows, list(table["curve"].unique()))
         axes.set_title(str(title))

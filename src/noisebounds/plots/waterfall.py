@@ -1,9 +1,12 @@
 """A product built up factor by factor, on a logarithmic axis."""
 
+from textwrap import fill
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from noisebounds.plots.keys import explain
 from noisebounds.plots.style import BLACK, BLUE, GREY, VERMILION, new_figure
 
 
@@ -14,7 +17,7 @@ def waterfall(table: pd.DataFrame, *, xlabel: str, total: str | None = None) -> 
     ``total`` names one more bar, from 1 to the last level.
     """
     steps = [*table["step"], total] if total else list(table["step"])
-    figure, axes = new_figure(height=1.1 + 0.38 * len(steps))
+    figure, axes = new_figure(height=1.1 + 0.42 * len(steps))
 
     def bar(row: int, start: float, end: float, colour: str) -> None:
         label, place = "infinite", start
@@ -31,8 +34,9 @@ def waterfall(table: pd.DataFrame, *, xlabel: str, total: str | None = None) -> 
         bar(len(table), 0.0, start, GREY)
     axes.axvline(0, color=BLACK, linewidth=1.2)
     axes.use_sticky_edges = False
-    axes.margins(x=0.12)
-    axes.set_yticks(range(len(steps)), steps)
-    axes.set(xlabel=xlabel, ylim=(len(steps) - 0.5, -0.5))
+    axes.margins(x=0.25)
+    axes.set_yticks(range(len(steps)), [fill(step, 22) for step in steps])
+    axes.set(xlabel=fill(xlabel, 36), ylim=(len(steps) - 0.5, -0.5))
     axes.grid(visible=False, axis="y")
+    explain(figure, {"step": "a factor", "level": "the product of the factors up to this one"})
     return figure

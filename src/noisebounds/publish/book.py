@@ -1,8 +1,6 @@
 """``noisebounds build``: run the chapters into a copy of the book, and make the site from it."""
 
-import os
 import shutil
-import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,12 +8,13 @@ from pathlib import Path
 import nbformat
 import yaml
 
-from noisebounds.folders import folder_variables
 from noisebounds.parameters import convert_all
 from noisebounds.publish.cells import declared_parameters, read_notebook
 from noisebounds.publish.execution import Task, execute, require_data
 from noisebounds.publish.launch import repository, write_launch_branch
 from noisebounds.publish.products import making, scratch_folder
+from noisebounds.publish.programs import run_program
+from noisebounds.publish.runtime import write_runtime
 from noisebounds.publish.sources import chapters, find_book
 
 _NOT_SOURCES = shutil.ignore_patterns(".*", "_build", "_runs", "__pycache__")
@@ -26,7 +25,9 @@ _TEX_ADVICE = (
 )
 
 
-def build_book(source: Path | None, out: Path, *, profile: str, pdf: bool = False) -> list[Path]:
+def build_book(
+    source: Path | None, out: Path, *, profile: str, pdf: bool = False, live: bool = False
+) -> list[Path]:
     """Make ``out/html``, and return what was made. A failure leaves the last site as it was."""
     book, out, address = find_book(source), out.resolve(), repository()
     if pdf and not (shutil.which("xelatex") and shutil.which("latexmk")):
@@ -37,12 +38,16 @@ def build_book(source: Path | None, out: Path, *, profile: str, pdf: bool = Fals
         launch = stack.enter_context(making(out / "launch")) if address else None
         tasks = _tasks(book, profile)
         scratch = stack.enter_context(scratch_folder(out))
-        staged = _stage(book, scratch / "book", out)
+        staged = _stage(book, scratch / "book", out, live=live)
+        if live:
+            write_runtime(scratch / "live")
         for task, notebook in zip(tasks, execute(tasks), strict=True):
             nbformat.write(notebook, staged / task.path.relative_to(book))
 
         for part in _jupyter_book(staged, "html").iterdir():
             part.rename(site / part.name)
+        if live:
+            (scratch / "live").rename(site / "_static" / "live")
         if printed:
             _typeset(_jupyter_book(staged, "latex")).rename(printed / "book.pdf")
         if launch:
@@ -65,7 +70,7 @@ def _tasks(book: Path, profile: str) -> list[Task]:
     return tasks
 
 
-def _stage(book: Path, staged: Path, out: Path) -> Path:
+def _stage(book: Path, staged: Path, out: Path, *, live: bool) -> Path:
     """A copy of the sources in which Jupyter Book executes nothing."""
 
     def ignored(folder: str, names: list[str]) -> set[str]:
@@ -76,6 +81,8 @@ def _stage(book: Path, staged: Path, out: Path) -> Path:
     shutil.copytree(book, staged, ignore=ignored, copy_function=shutil.copyfile)
     config = yaml.safe_load((book / "_config.yml").read_text(encoding="utf-8")) or {}
     config["execute"] = (config.get("execute") or {}) | {"execute_notebooks": "off"}
+    if live:
+        config.setdefault("sphinx", {}).setdefault("config", {})["noisebounds_live"] = True
     (staged / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
     return staged
 
@@ -84,31 +91,15 @@ def _jupyter_book(staged: Path, builder: str) -> Path:
     print(f"making the {'site' if builder == 'html' else 'PDF'}", file=sys.stderr)
     program = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
     options = ["--builder", builder, "--all", "--quiet", "--warningiserror", "--keep-going"]
-    _run("Jupyter Book", [*program, "build", str(staged), *options], staged.parent)
+    run_program("Jupyter Book", [*program, "build", str(staged), *options], staged.parent)
     return staged / "_build" / builder
 
 
 def _typeset(folder: Path) -> Path:
     tex = next(folder.glob("*.tex"))
-    _run(
+    run_program(
         "TeX",
         ["latexmk", "-xelatex", "-interaction=nonstopmode", "-halt-on-error", tex.name],
         folder,
     )
     return tex.with_suffix(".pdf")
-
-
-def _run(name: str, command: list[str], folder: Path) -> None:
-    done = subprocess.run(
-        command,
-        cwd=folder,
-        env=os.environ | folder_variables() | {"PYTHONUTF8": "1"},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
-        check=False,
-    )
-    if done.returncode:
-        raise ChildProcessError(f"{name} failed:\n{done.stdout[-6000:]}")

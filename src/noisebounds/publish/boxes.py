@@ -39,10 +39,19 @@ def dress(notebook: NotebookNode, name: str, *, for_print: bool) -> NotebookNode
             _box(cell)
         cells += _folded(cell, for_print) if cell.cell_type == "code" else [cell]
         if "objectives" in tags(cell) and not for_print:
-            link = f'<a href="{slides_name(name)}">Slides for this chapter</a>'
-            cells.append(nbformat.v4.new_markdown_cell(f'<p class="chapter-links">{link}</p>'))
+            cells.append(_chapter_links(name))
     notebook.cells = cells
     return notebook
+
+
+def _chapter_links(name: str) -> NotebookNode:
+    links = {
+        "Slides for this chapter": f'href="{slides_name(name)}"',
+        "Its notebook": f'href="../_sources/notebooks/{name}.ipynb" download',
+        "How to rerun it": 'href="../book/rerunning.html"',
+    }
+    line = " · ".join(f"<a {target}>{words}</a>" for words, target in links.items())
+    return nbformat.v4.new_markdown_cell(f'<p class="chapter-links">{line}</p>')
 
 
 def _is_minor(erratum: NotebookNode) -> bool:

@@ -26,6 +26,13 @@ class Erratum:
     chapter: str
     anchor: str
 
+    def concerns(self, name: str) -> bool:
+        """Whether its title names this statement, equation or figure, such as "NK eq 5"."""
+        paper, _, what = name.partition(" ")
+        kind, _, number = what.partition(" ")
+        listed = rf"\b{re.escape(kind)}s? ([\w.]+(, | and ))*{re.escape(number)}(?!\.?\w)"
+        return paper == self.paper and bool(re.search(listed, self.place))
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -61,7 +68,7 @@ def entries(book: Path) -> list[Entry]:
 
 
 def errata_page(book: Path) -> str:
-    slips = errata(book)
+    slips, covered = errata(book), entries(book)
     counts = pd.crosstab([slip.paper for slip in slips], [slip.kind for slip in slips])
     sections = {"Slips that change a result": [slip for slip in slips if slip.changes_result]}
     for paper, authors in PAPERS.items():
@@ -69,14 +76,19 @@ def errata_page(book: Path) -> str:
         sections[f"Other slips in {authors}"] = rest
     parts = [markdown_table(counts.rename_axis("paper").reset_index())]
     for heading, members in sections.items():
-        parts += [f"## {heading}", *map(_erratum_box, members)]
+        parts += [f"## {heading}", *(_erratum_box(slip, covered) for slip in members)]
     return "\n\n".join(parts)
 
 
-def _erratum_box(slip: Erratum) -> str:
+def _erratum_box(slip: Erratum, covered: list[Entry]) -> str:
     text = re.sub(r"\]\((\w+\.ipynb)", r"](../notebooks/\1", slip.text)
-    link = f"[Shown in chapter {_number(slip.chapter)}](#{slip.anchor})"
-    return admonition(f"{slip.place} ({slip.kind})", f"{text}\n\n{link}", "erratum")
+    links = [f"[Shown in chapter {_number(slip.chapter)}](#{slip.anchor})"]
+    for entry in covered:
+        if slip.concerns(entry.name):
+            row = f"theorems.html#index-{anchor(entry.name)}"
+            links.append(f'<a href="{row}">{entry.name} in the index</a>')
+    box = admonition(f"{slip.place} ({slip.kind})", f"{text}\n\n{' · '.join(links)}", "erratum")
+    return f"(listed-{slip.anchor})=\n{box}"
 
 
 def index_page(book: Path) -> str:
@@ -90,12 +102,18 @@ def index_page(book: Path) -> str:
         kind = _KINDS.get(rest.partition(" ")[0], "statements")
         heading = f"{PAPERS[paper]}: {kind}" if paper in PAPERS else "Other results"
         groups.setdefault(heading, []).append(entry)
-    parts = []
+    parts, slips = [], errata(book)
     for heading, members in groups.items():
         rows = [
             {
-                "What": f"[{_unbroken(entry.name)}](#{anchor(entry.name)})",
+                "What": f'<span id="index-{anchor(entry.name)}"></span>'
+                f"[{_unbroken(entry.name)}](#{anchor(entry.name)})",
                 "Chapter": _number(entry.chapter),
+                "Errata": ", ".join(
+                    f"[{slip.kind}](#listed-{slip.anchor})"
+                    for slip in slips
+                    if slip.concerns(entry.name)
+                ),
                 "In `noisebounds`": ", ".join(f"`{function}`" for function in entry.functions),
             }
             for entry in members

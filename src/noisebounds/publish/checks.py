@@ -1,4 +1,4 @@
-"""An exercise's check with its expected values worked out, so that it holds no working answer."""
+"""A code exercise without its answer: a stub, and a check with its expected values worked out."""
 
 import ast
 import math
@@ -51,3 +51,13 @@ def _literal(value: Any) -> str:
         case bool() | int() | float():
             return repr(value)
     raise TypeError(f"a check's cases must be numbers, lists or arrays; got {type(value).__name__}")
+
+
+def stub(source: str) -> str:
+    """Each function's signature and docstring."""
+    lines, stubs = source.splitlines(), []
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.FunctionDef):
+            head = lines[node.lineno - 1 : node.body[0].end_lineno]
+            stubs.append("\n".join([*head, "    raise NotImplementedError  # your code goes here"]))
+    return "\n\n\n".join(stubs)

@@ -1,6 +1,5 @@
 """``noisebounds notebooks``: copies of the chapters to work in, with or without the solutions."""
 
-import ast
 import re
 from pathlib import Path
 from typing import Literal
@@ -11,10 +10,11 @@ from nbformat import NotebookNode
 from noisebounds.folders import replacing
 from noisebounds.publish.assignments import as_assignment
 from noisebounds.publish.cells import read_notebook, tags
-from noisebounds.publish.checks import frozen_checks
+from noisebounds.publish.checks import frozen_checks, stub
 from noisebounds.publish.sources import chapters, find_book
 
 Form = Literal["full", "student", "nbgrader"]
+_LEFT_BY_A_RUN = ("papermill", "execution")
 
 
 def copy_notebooks(folder: Path, form: Form) -> tuple[list[Path], list[Path]]:
@@ -61,7 +61,7 @@ def for_students(notebook: NotebookNode) -> NotebookNode:
         if "check" in tags(cell):
             blank = nbformat.v4.new_code_cell(calls[cell.id], metadata={"tags": ["check"]})
         elif "answer" in tags(cell):
-            blank = nbformat.v4.new_code_cell(_stub(cell.source), metadata={"tags": ["stub"]})
+            blank = nbformat.v4.new_code_cell(stub(cell.source), metadata={"tags": ["stub"]})
         elif "solution" not in tags(cell):
             blank = cell
         elif {"exercise", "question"} & set(tags(cells[-1])) and "in code" not in cells[
@@ -76,11 +76,25 @@ def for_students(notebook: NotebookNode) -> NotebookNode:
     return notebook
 
 
-def _stub(source: str) -> str:
-    """Each function's signature and docstring."""
-    lines, stubs = source.splitlines(), []
-    for node in ast.parse(source).body:
-        if isinstance(node, ast.FunctionDef):
-            head = lines[node.lineno - 1 : node.body[0].end_lineno]
-            stubs.append("\n".join([*head, "    raise NotImplementedError  # your code goes here"]))
-    return "\n\n\n".join(stubs)
+def for_download(notebook: NotebookNode, name: str, repository: str | None) -> NotebookNode:
+    """The chapter as one file that stands alone: not yet run, and saying how to run it."""
+    cells = [cell for cell in notebook.cells if "injected-parameters" not in tags(cell)]
+    for cell in cells:
+        cell.metadata = {k: v for k, v in cell.metadata.items() if k not in _LEFT_BY_A_RUN}
+        if cell.cell_type == "code":
+            cell.outputs, cell.execution_count = [], None
+        else:
+            cell.source = re.sub(
+                r"\[([^\]]+)\]\((?!https?:)[^)\s]*\.(md|ipynb)[^)]*\)", r"\1", cell.source
+            )
+    install = f'"noisebounds[lab] @ git+{repository}"' if repository else '".[lab]"'
+    place = "" if repository else ", in a copy of its repository"
+    advice = (
+        "*A chapter of* PAC-Bayes and Noise. *It needs the book's library, and Python 3.11 to "
+        f"3.14. Install that{place}, with* `pip install {install}`. *Then open this file with* "
+        f'`jupyter lab {name}.ipynb`. *For a short run, set* `profile` *to* `"quick"` *in the '
+        "cell of parameters.*"
+    )
+    notebook.cells = [cells[0], nbformat.v4.new_markdown_cell(advice, id="running"), *cells[1:]]
+    notebook.metadata.pop("papermill", None)
+    return notebook

@@ -22,16 +22,20 @@ from noisebounds.publish.cells import read_notebook
 from noisebounds.publish.kernels import Kernels
 
 _MOST_AT_ONCE = 8  # a chapter may hold a gigabyte
+_TURNS = {"first": -1, "last": 1}
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
 @dataclass(frozen=True)
 class Task:
-    """A notebook, checked values for its parameters, and a folder if its figures are to be kept."""
+    """A notebook, and checked values for its parameters.
+
+    If its figures are to be saved, ``figures`` has their ``folder``, ``width`` and ``font``.
+    """
 
     path: Path
     parameters: dict[str, Any]
-    figures: Path | None = None
+    figures: dict[str, Any] | None = None
 
 
 def require_data(values: dict[str, Any]) -> None:
@@ -49,8 +53,6 @@ def execute(tasks: list[Task]) -> list[NotebookNode]:
     at_once = max(1, min(len(tasks), cpu_count(), _MOST_AT_ONCE))
     # Idle threads sleep. If they spin, a machine whose cores are busy spends its time on that.
     environment = folder_variables() | {"OMP_WAIT_POLICY": "PASSIVE"}
-    if at_once > 1:
-        environment["OMP_NUM_THREADS"] = str(cpu_count() // at_once)
     notebooks = [read_notebook(task.path) for task in tasks]
     cells = sum(cell.cell_type == "code" for notebook in notebooks for cell in notebook.cells)
     kernels = Kernels()
@@ -58,13 +60,14 @@ def execute(tasks: list[Task]) -> list[NotebookNode]:
         tqdm(total=cells, bar_format="{n}/{total} cells |{bar}| {elapsed}", mininterval=2) as bar,
         ThreadPoolExecutor(at_once) as pool,
     ):
-        # Later chapters train more, and the longest should not be left for last.
-        futures = [
-            pool.submit(_execute, task, notebook, environment, bar, kernels)
-            for task, notebook in reversed(list(zip(tasks, notebooks, strict=True)))
-        ]
+        futures = {}
+        for place in _order(notebooks):
+            variables = environment | _thread_limit(notebooks[place], at_once)
+            futures[place] = pool.submit(
+                _execute, tasks[place], notebooks[place], variables, bar, kernels
+            )
         try:
-            pending = set(futures)
+            pending = set(futures.values())
             while pending:
                 done, pending = wait(pending, timeout=10, return_when=FIRST_EXCEPTION)
                 for future in done:
@@ -73,13 +76,28 @@ def execute(tasks: list[Task]) -> list[NotebookNode]:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
             kernels.stop()
-    return [future.result() for future in reversed(futures)]
+    return [futures[place].result() for place in range(len(tasks))]
+
+
+def _order(notebooks: list[NotebookNode]) -> list[int]:
+    """Later chapters train more, so they start sooner. A notebook's metadata may say otherwise.
+
+    A long sweep starts first, and a chapter that shares it starts last and finds it in the cache.
+    """
+    turns = [_TURNS.get(notebook.metadata.get("build"), 0) for notebook in notebooks]
+    return sorted(range(len(notebooks)), key=lambda place: (turns[place], -place))
+
+
+def _thread_limit(notebook: NotebookNode, at_once: int) -> dict[str, str]:
+    """A long sweep gets half the cores, so that it ends no later than the other chapters."""
+    sharers = 2 if notebook.metadata.get("build") == "first" else at_once
+    return {"OMP_NUM_THREADS": str(cpu_count() // sharers)} if at_once > 1 else {}
 
 
 def _execute(
     task: Task, notebook: NotebookNode, environment: dict[str, str], bar: tqdm, kernels: Kernels
 ) -> NotebookNode:
-    run = {"checked": list(task.parameters), "figures": task.figures and str(task.figures)}
+    run = {"checked": list(task.parameters), "figures": task.figures}
     begun: list[NotebookNode] = []
 
     def begin(cell: NotebookNode, **_: Any) -> None:

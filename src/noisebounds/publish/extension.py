@@ -2,7 +2,6 @@
 
 import os
 import re
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,25 +14,42 @@ from sphinx.config import Config
 
 from noisebounds.folders import folder_variables
 from noisebounds.proofs.prover.verdicts import Verdict
-from noisebounds.publish import catalogue, results_pages
+from noisebounds.publish import catalogue, reference, results_pages, scorecard_page
 from noisebounds.publish.boxes import dress
 from noisebounds.publish.cells import anchor
+from noisebounds.publish.derived import write_derived
+from noisebounds.publish.figures import number_figures
+from noisebounds.publish.forms import FORM, add_forms, calculator_page
+from noisebounds.publish.front import IdeaPicture
 from noisebounds.publish.glossary import glossary_terms, link_first_uses
 from noisebounds.publish.launch import button_options
 from noisebounds.publish.products import foreign_files, write_manifest
-from noisebounds.publish.slides import write_slides
 
 # A page asks for one of these with a line such as: <!-- generated: errata -->
 _GENERATED = {
+    "idea": lambda _: "```{idea-picture}\n```",
+    "calculator": calculator_page,
+    "imports": reference.imports_page,
     "errata": catalogue.errata_page,
     "index": catalogue.index_page,
     "chapters": catalogue.chapters_page,
     "certificates": results_pages.certificates_page,
     "sweeps": results_pages.sweeps_page,
-    "scorecard": results_pages.scorecard_page,
-    "unstated": results_pages.unstated_page,
-    "stored runs": results_pages.stored_runs_page,
+    "answer": scorecard_page.answer_page,
+    "main claims": scorecard_page.main_claims_page,
+    "scorecard": scorecard_page.claims_page,
+    "unstated": scorecard_page.unstated_page,
+    "stored runs": scorecard_page.stored_runs_page,
+    "first build": results_pages.first_build_page,
     "benchmarks": results_pages.benchmarks_page,
+}
+
+
+# A page gets a script if its own HTML has this mark.
+_SCRIPTS = {
+    'class="slider-figure"': ["vega.js", "sliders.js"],
+    'class="idea-figure"': ["idea.js"],
+    "<table": ["tables.js"],
 }
 
 
@@ -44,24 +60,31 @@ def setup(app: Sphinx) -> dict[str, Any]:
     def finish(app: Sphinx, error: Exception | None) -> None:
         if app.builder.format == "html":
             if not error:
-                bundle = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
-                Path(app.outdir, "_static", "vega.js").write_text(bundle, encoding="utf-8")
-                for name in filter(partial(_is_chapter, app), app.env.found_docs):
-                    write_slides(
-                        Path(app.outdir, f"{name}.html"), "../" * name.count("/") + "_static"
-                    )
+                _add_to_site(app)
             write_manifest(Path(app.outdir), leaving_out=foreign)
 
+    app.add_config_value("noisebounds_live", False, "env")
+    app.add_directive("idea-picture", IdeaPicture)
     app.connect("config-inited", _add_buttons)
     app.connect("env-get-outdated", _everything)
     app.connect("source-read", _prepare_source)
-    app.connect("autodoc-process-docstring", _keep_symbols_plain, priority=400)
+    app.connect("autodoc-process-docstring", reference.before_napoleon, priority=400)
+    app.connect("autodoc-process-docstring", reference.after_napoleon, priority=600)
     app.connect("doctree-read", _mark_verdicts)
     app.connect("doctree-read", _link_terms)
     app.connect("doctree-read", _divide_print_into_parts)
-    app.connect("html-page-context", _add_slider_scripts)
+    app.connect("doctree-resolved", _give_addresses)
+    app.connect("html-page-context", _add_scripts)
     app.connect("build-finished", finish, priority=900)
     return {"parallel_read_safe": True}
+
+
+def _add_to_site(app: Sphinx) -> None:
+    bundle = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
+    script = f"(() => {{{bundle}\n}})();"  # in a function, so that its names stay its own
+    Path(app.outdir, "_static", "vega.js").write_text(script, encoding="utf-8")
+    sources = {name: Path(app.env.doc2path(name)) for name in app.env.found_docs}
+    write_derived(Path(app.outdir), sources)
 
 
 def _add_buttons(app: Sphinx, config: Config) -> None:
@@ -86,24 +109,15 @@ def _prepare_source(app: Sphinx, name: str, source: list[str]) -> None:
     if _is_chapter(app, name):
         notebook = nbformat.reads(source[0], as_version=4)
         for_print = app.builder.format == "latex"
+        if app.config.noisebounds_live and not for_print:
+            add_forms(notebook)
         source[0] = nbformat.writes(dress(notebook, Path(name).name, for_print=for_print))
     else:
         source[0] = re.sub(
             r"(?m)^<!-- generated: (.+) -->$",
             lambda marker: _GENERATED[marker[1]](Path(app.srcdir)),
-            source[0],
+            reference.with_scripts_in_page(source[0]),
         )
-
-
-def _keep_symbols_plain(*arguments: Any) -> None:
-    """Bars and lone stars in a docstring are mathematics, not reStructuredText."""
-    lines, in_example = arguments[-1], False
-    for index, line in enumerate(lines):
-        in_example = line.lstrip().startswith(">>>") or (in_example and bool(line))
-        if not in_example:
-            lines[index] = re.sub(
-                r"(``.*?``)|(\||(?<!\*)\*(?!\*))", lambda m: m[1] or f"\\{m[2]}", line
-            )
 
 
 def _mark_verdicts(app: Sphinx, page: nodes.document) -> None:
@@ -129,8 +143,23 @@ def _divide_print_into_parts(app: Sphinx, page: nodes.document) -> None:
             part.parent.insert(0, nodes.raw(text=rf"\part{{{caption}}}", format="latex"))
 
 
-def _add_slider_scripts(app: Sphinx, *arguments: Any) -> None:
-    page = arguments[-1]
-    if page and any("slider" in node["classes"] for node in page.findall(nodes.raw)):
-        app.add_js_file("vega.js", type="module")
-        app.add_js_file("sliders.js", type="module")
+def _give_addresses(app: Sphinx, page: nodes.document, name: str) -> None:
+    """Number the figures, and let each box that has an address show it."""
+    site = Path(app.outdir) if app.builder.format == "html" else None
+    # In print the pages come as one, the others inside the first.
+    for part in [*page.findall(addnodes.start_of_file), page]:
+        number_figures(part, part.get("docname", name), source=Path(app.srcdir), site=site)
+    for box in page.findall(nodes.admonition):
+        if site and box["ids"]:
+            link = f'<a class="headerlink" href="#{box["ids"][0]}" title="Link to this">#</a>'
+            box.next_node(nodes.title).append(nodes.raw(text=link, format="html"))
+
+
+def _add_scripts(app: Sphinx, name: str, template: str, context: dict[str, Any], *_: Any) -> None:
+    body = context.get("body", "")
+    for script in (script for mark, group in _SCRIPTS.items() if mark in body for script in group):
+        app.add_js_file(script, loading_method="defer")  # a module would not load from a file
+    if FORM in body and app.config.noisebounds_live:
+        app.add_js_file("live.js", type="module")  # nor would Python, so there it shows no form
+    if name == "search":
+        app.add_js_file("search.js")

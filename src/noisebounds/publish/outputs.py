@@ -6,8 +6,10 @@ from html import escape
 from docutils import nodes
 from myst_nb.core.render import MimeData, MimeRenderPlugin, NbElementRenderer
 
+from noisebounds.lesson.results import RESULT
 from noisebounds.markup import VEGA_LITE
 
+RECORD = "noisebounds_record"  # an image keeps its figure's table under this attribute
 _WIDE = 600  # pixels
 
 
@@ -18,13 +20,13 @@ class FigureRenderer(MimeRenderPlugin):
     def handle_mime(
         renderer: NbElementRenderer, data: MimeData, inline: bool
     ) -> list[nodes.Element] | None:
-        figure = data.output_metadata.get("noisebounds")
+        figure = data.output_metadata.get(RESULT)
         if figure and data.mime_type == VEGA_LITE:
             return []  # that form is for JupyterLab; here the chart goes with its picture
         if not figure or data.mime_type != "image/png":
             return None
         (image,) = renderer.render_image(data)
-        image["alt"] = figure["alt"]
+        image["alt"], image[RECORD] = figure["alt"], figure
         width = int(image.attributes.pop("width"))  # the column decides, on any screen or page
         image["classes"].append("narrow" if width < _WIDE else "wide")
         if not figure.get("chart"):
@@ -35,4 +37,4 @@ class FigureRenderer(MimeRenderPlugin):
             f'<div class="slider-figure" role="group" aria-label="{escape(figure["alt"])}">'
             f'<script type="application/json">{chart}</script></div>'
         )
-        return [image, nodes.raw(text=html, format="html", classes=["slider"])]
+        return [image, nodes.raw(text=html, format="html")]

@@ -7,6 +7,7 @@ from typing import Any
 import nbformat
 
 from noisebounds.caching.keys import settings_key
+from noisebounds.lesson.results import tables_in
 from noisebounds.parameters import convert_all
 from noisebounds.publish.cells import declared_parameters, read_notebook
 from noisebounds.publish.execution import Task, execute, require_data
@@ -14,8 +15,21 @@ from noisebounds.publish.products import clear_abandoned, making
 from noisebounds.publish.sources import find_chapter
 
 
-def rerun(chapter: str, values: dict[str, Any], out: Path) -> Path:
-    """Run the chapter with these parameters, and return its folder under ``out``."""
+def rerun(
+    chapter: str,
+    values: dict[str, Any],
+    out: Path,
+    *,
+    width: float | None = None,
+    font: float | None = None,
+) -> Path:
+    """Run the chapter with these parameters, and return its folder under ``out``.
+
+    The saved figures are ``width`` inches wide, with text of ``font`` points.
+    """
+    for name, size, least, most in ("--figure-width", width, 2, 20), ("--font-size", font, 4, 40):
+        if size is not None and not least <= size <= most:
+            raise ValueError(f"{name} must be from {least} to {most}; got {size:g}")
     path = find_chapter(chapter)
     kinds, defaults = declared_parameters(read_notebook(path))
     values = convert_all(values, kinds)
@@ -25,7 +39,11 @@ def rerun(chapter: str, values: dict[str, Any], out: Path) -> Path:
     for folder in out.glob("*/"):
         clear_abandoned(folder)
     with making(target) as draft:
-        (notebook,) = execute([Task(path, values, figures=draft)])
+        figures = {"folder": str(draft), "width": width, "font": font}
+        (notebook,) = execute([Task(path, values, figures)])
+        outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+        for name, table in tables_in(outputs).items():
+            table.to_csv(draft / f"{name}.csv", index=False)
         nbformat.write(notebook, draft / path.name)
     return target
 

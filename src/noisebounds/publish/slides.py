@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bs4 import BeautifulSoup, Tag
 
-_PARTS = ".admonition:is(.objectives, .statement, .question), .idea, .cell_output img"
+_PARTS = ".admonition:is(.objectives, .statement, .question), .idea, .book-figure"
 _DECK = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><title>{title}: slides</title>
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -24,9 +24,11 @@ def slides_name(chapter: str) -> str:
     return f"{chapter}.slides.html"
 
 
-def write_slides(page: Path, static: str) -> None:
-    """``static`` is the way from the page to the site's folder of scripts and styles."""
-    soup = BeautifulSoup(page.read_bytes(), "html.parser")
+def write_slides(page: Path, soup: BeautifulSoup, static: str) -> None:
+    """``static`` is the way from the page to the site's folder of scripts and styles.
+
+    ``soup`` is the page, parsed. It loses its spoilers and solutions in code.
+    """
     for clutter in soup.select(
         ".headerlink, .section-number, .spoiler, .tag_spoiler, .tag_solution"
     ):
@@ -55,9 +57,8 @@ def _slides(soup: BeautifulSoup) -> Iterator[tuple[str, str, str]]:
     for part in soup.select(f"article :is({_PARTS})"):
         section = part.find_previous(["h1", "h2", "h3"])
         heading = section.decode_contents() if section else ""
-        if part.name == "img":
-            caption = part.find_next(lambda tag: (tag.name, tag.string) == ("strong", "Figure."))
-            yield "figure", heading, f"{part}{caption.parent if caption else ''}"
+        if "book-figure" in part["class"]:
+            yield "figure", heading, f"{part.img}{part.select_one('.figure-caption')}"
         elif "idea" in part["class"]:
             yield "idea", heading, part.decode_contents()
         else:

@@ -9,7 +9,6 @@ import numpy as np
 from noisebounds import checks
 from noisebounds.records.evidence import Evidence
 from noisebounds.theory import catoni
-from noisebounds.theory.betting import betting_limit
 from noisebounds.theory.kl import kl_inverse, pac_bayes_bound
 
 INVERSE_TEMPERATURES = 2.0 ** (np.arange(-20, 9) / 2)  # the list that Catoni's bound pays for
@@ -34,6 +33,8 @@ def empirical_limit(evidence: Evidence, delta_draws: float | None = None) -> flo
         if evidence.losses is None:
             loss = kl_inverse(loss, _nats(evidence, delta_draws) / evidence.draws)
         else:
+            from noisebounds.theory.betting import betting_limit  # a browser has no SciPy
+
             loss = betting_limit(evidence.losses, delta=delta_draws / evidence.candidates)
     return min(1.0, loss * (evidence.examples / evidence.sample_size))
 

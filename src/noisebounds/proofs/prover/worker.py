@@ -14,6 +14,7 @@ import threading
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cache
+from importlib import import_module
 
 from noisebounds.proofs.prover.language import read
 from noisebounds.proofs.prover.verdicts import Finding, Verdict
@@ -75,20 +76,26 @@ def _stop(worker: "subprocess.Popen[str]") -> None:
         worker.kill()
 
 
-def serve() -> None:
-    """Answer steps from standard input until it closes."""
+def find(claim: str, given: str, where: dict[str, str], seconds: float) -> Finding:
+    """``check`` in this process, for a caller that can end the process if it takes too long."""
     from noisebounds.proofs.prover.checker import decide
     from noisebounds.proofs.prover.conditions import as_problem
 
+    try:
+        return decide(as_problem(read(claim, given, where)), seconds / 4)
+    except Exception as error:  # sympy has many ways of giving up
+        return Finding(Verdict.UNDECIDED, f": sympy stopped with {type(error).__name__}.")
+
+
+def serve() -> None:
+    """Answer steps from standard input until it closes."""
+    import_module("noisebounds.proofs.prover.checker")  # or the first step's time would pay for it
     print("ready", flush=True)
     silence = os.open(os.devnull, os.O_WRONLY)
     os.dup2(silence, 2)
     for line in sys.stdin:
         claim, given, where, seconds = json.loads(line)
         faulthandler.dump_traceback_later(seconds, exit=True, file=silence)
-        try:
-            finding = decide(as_problem(read(claim, given, where)), seconds / 4)
-        except Exception as error:  # sympy has many ways of giving up
-            finding = Finding(Verdict.UNDECIDED, f": sympy stopped with {type(error).__name__}.")
+        finding = find(claim, given, where, seconds)
         faulthandler.cancel_dump_traceback_later()
         print(json.dumps(asdict(finding)), flush=True)

@@ -1,0 +1,85 @@
+"""Give each figure of a page its number, its address, its table and a key to that."""
+
+import re
+from collections.abc import Iterator
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from docutils import nodes
+
+from noisebounds.lesson.results import recorded_table
+from noisebounds.publish.cells import anchor
+from noisebounds.publish.outputs import RECORD
+
+
+def number_figures(page: nodes.Element, name: str, *, source: Path, site: Path | None) -> None:
+    """A figure is an image with a paragraph after it that opens with **Figure.**
+
+    With a ``site``, its table is written there. That is the table which the notebook kept, or else
+    the CSV file beside the image.
+
+    Raises:
+        ValueError: If two figures have one name, and so one address.
+    """
+    stem = Path(name).name
+    digits = re.match(r"\d+", stem)
+    chapter, taken = int(digits[0]) if digits else stem[0].upper(), set()
+    for count, parts in enumerate(list(_figures(page)), 1):
+        image, caption = parts[0], parts[-1]
+        record = image.attributes.pop(RECORD, None) or _committed(source / image["uri"])
+        address = anchor(f"figure {record['name']}")
+        if address in taken:
+            raise ValueError(f"{name} has two figures with the name {record['name']}")
+        taken.add(address)
+        label = nodes.strong(text=f"Figure {chapter}.{count}.")
+        if site is None:
+            caption[0] = label
+            continue
+        caption[0] = nodes.reference("", "", label, refid=address)
+        caption["classes"].append("figure-caption")
+        table = Path("tables", stem, f"{record['name']}.csv")
+        (site / table).parent.mkdir(parents=True, exist_ok=True)
+        recorded_table(record).to_csv(site / table, index=False, lineterminator="\n")
+        links = _links("../" * name.count("/") + table.as_posix(), record)
+        figure = nodes.container(ids=[address], classes=["book-figure"])
+        image.parent.insert(image.parent.index(image), figure)
+        for part in parts:
+            part.parent.remove(part)
+        figure.extend([*parts, nodes.raw(text=links, format="html")])
+
+
+def _figures(page: nodes.Element) -> Iterator[list[Any]]:
+    for image in page.findall(nodes.image):
+        parts: list[Any] = [image]
+        for part in image.parent.children[image.parent.index(image) + 1 :]:
+            parts.append(part)
+            if not isinstance(part, nodes.raw):  # a slider
+                break
+        if isinstance(caption := parts[-1], nodes.paragraph):
+            caption[:] = [piece for piece in caption.children if piece.astext()]
+            if caption.children and caption[0].astext() == "Figure.":
+                yield parts
+
+
+def _committed(image: Path) -> dict[str, Any]:
+    return {"name": image.stem, "csv": image.with_suffix(".csv").read_text(encoding="utf-8")}
+
+
+def _links(table: str, record: dict[str, Any]) -> str:
+    meanings, settings = dict(record.get("key", {})), record.get("settings", {})
+    if "made_by" in settings:
+        meanings["made_by"] = "what made the table"
+    if "run_seed" in settings:
+        meanings["run_…"] = "the chapter's parameters; an empty one is the profile's value"
+    rows = "".join(
+        f"<dt><code>{escape(column)}</code></dt><dd>{_as_html(meaning)}</dd>"
+        for column, meaning in meanings.items()
+    )
+    key = f"<details><summary>Key to its columns</summary><dl>{rows}</dl></details>" if rows else ""
+    return f'<div class="figure-links"><a href="{escape(table)}" download>Data (CSV)</a>{key}</div>'
+
+
+def _as_html(meaning: str) -> str:
+    with_code = re.sub(r"`(.+?)`", r"<code>\1</code>", escape(meaning))
+    return re.sub(r"\$(.+?)\$", r'<span class="math">\\(\1\\)</span>', with_code)

@@ -1,0 +1,62 @@
+"""The places on a page where ``live.js`` builds a form. Without that script they are empty."""
+
+import ast
+import json
+from html import escape
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+from nbformat import NotebookNode
+
+from noisebounds.browser import certificate_rows
+from noisebounds.markup import markdown_table
+from noisebounds.publish.cells import tags
+from noisebounds.publish.checks import frozen_checks, stub
+from noisebounds.records.evidence import Evidence
+
+FORM = '<div class="live"'
+
+
+def add_forms(notebook: NotebookNode) -> None:
+    """Put a form before each code exercise's solution, and after each cell that tries a step."""
+    checks = iter(frozen_checks(notebook).values())
+    cells = []
+    for cell in notebook.cells:
+        if "answer" in tags(cell):
+            check = next(checks)
+            function = ast.unparse(_call(check).args[0])
+            form = _form("exercise", code=stub(cell.source), check=check, function=function)
+            cells.append(nbformat.v4.new_markdown_cell(form))
+        cells.append(cell)
+        if "try-a-step" in tags(cell):
+            call = _call(cell.source)
+            texts = {word.arg: ast.literal_eval(word.value) for word in call.keywords}
+            claim = ast.literal_eval(call.args[0])
+            form = _form("step", claim=claim, given=texts.get("given", ""), where="")
+            cells.append(nbformat.v4.new_markdown_cell(form))
+    notebook.cells = cells
+
+
+def calculator_page(_: Path) -> str:
+    """A worked example, and the form that takes its place."""
+    risk, kl, m, delta = 0.02, 100, 10_000, 0.05
+    header, *rows = certificate_rows(Evidence(loss=risk, kl=kl, examples=m), delta)
+    example = (
+        f"For example, at an empirical risk of {risk}, a KL of {kl} nats, $m$ = {m:,} and "
+        rf"$\delta$ = {delta}:"
+    )
+    table = markdown_table(pd.DataFrame(rows, columns=header))
+    values = {"risk": risk, "kl": kl, "m": m, "delta": delta, "draws": "", "priors": ""}
+    form = _form("calculator", **{name: str(value) for name, value in values.items()})
+    return f"{form}\n\n::::{{div}} worked-example\n{example}\n\n{table}\n::::"
+
+
+def _call(source: str) -> ast.Call:
+    call = ast.parse(source, mode="eval").body
+    assert isinstance(call, ast.Call)
+    return call
+
+
+def _form(kind: str, **fields: str) -> str:
+    return f'{FORM} data-kind="{kind}" data-fields="{escape(json.dumps(fields))}"></div>'
