@@ -31,7 +31,7 @@ def attempt(code):
     [
         {"risk": "2%"}, {"risk": " 2 % "}, {"risk": "0,02"}, {"risk": "0,020"}, {"risk": "2e-2"},
         {"m": "10,000"}, {"m": "10 000"}, {"m": "1e4"}, {"m": "10_000"}, {"delta": "5%"},
-        {"kl": "100,0"}, {"priors": "1"},
+        {"kl": "100,0"}, {"priors": "1"}, {"delta": "1/20"}, {"m": "10^4"},
     ],
 )  # fmt: skip
 def test_numbers_as_people_write_them(change):
@@ -41,11 +41,11 @@ def test_numbers_as_people_write_them(change):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"risk": "2"}, "from 0 to 1"), ({"risk": ""}, "must be a number"),
+        ({"risk": "2"}, "from 0 to 1"), ({"risk": ""}, "is missing"),
         ({"risk": "nan"}, "finite"), ({"kl": "-1"}, "0 or more"), ({"kl": "1,500"}, "comma"),
         ({"m": "10.000"}, "whole number"), ({"m": "7"}, "8 or more"), ({"m": "1e400"}, "finite"),
         ({"delta": "0.95"}, "chance of a false"), ({"delta": "0"}, "strictly between"),
-        ({"draws": "0"}, "whole number"),
+        ({"draws": "0"}, "whole number"), ({"delta": "1/0"}, "must be a number"),
     ],
 )  # fmt: skip
 def test_a_doubtful_number_gets_a_message_and_no_certificate(change, words):

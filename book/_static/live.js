@@ -19,8 +19,8 @@ const FORMS = {
       kl: "KL divergence, in nats",
       m: "Sample size m",
       delta: "δ",
-      draws: "Draws, if any",
-      priors: "Priors tried, if several",
+      draws: "Draws, or blank",
+      priors: "Priors tried, or blank",
     },
   },
 };
@@ -97,10 +97,22 @@ function editor() {
     const modified = event.ctrlKey || event.metaKey || event.shiftKey;
     const indent = line.match(/^ */)[0] + (line.trimEnd().endsWith(":") ? "    " : "");
     const typed = { Tab: !leaving && "    ", Enter: `\n${indent}` }[event.key];
-    leaving = event.key === "Escape";
+    const inIndent = /^ +$/.test(line) && box.selectionStart === box.selectionEnd;
+    const backTab = event.key === "Tab" && event.shiftKey && !leaving;
+    const dedents = backTab || (event.key === "Backspace" && inIndent && !modified);
+    if (event.key !== "Shift") leaving = event.key === "Escape";
     if (event.key === "Enter" && modified) {
       event.preventDefault();
       box.form.querySelector("[type=submit]").click();
+    } else if (dedents) {
+      event.preventDefault();
+      const [start, caret] = [box.selectionStart - line.length, box.selectionStart];
+      const spaces = box.value.slice(start).match(/^ */)[0].length;
+      const removed = Math.min(spaces, ((inIndent ? line.length : spaces) - 1) % 4 + 1);
+      if (removed <= 0) return;
+      box.setSelectionRange(start, start + removed);
+      document.execCommand("delete");
+      box.selectionStart = box.selectionEnd = Math.max(start, caret - removed);
     } else if (typed && !modified && !event.isComposing) {
       event.preventDefault();
       document.execCommand("insertText", false, typed); // unlike setting the value, this can be undone

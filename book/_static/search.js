@@ -8,15 +8,23 @@ async function search(query) {
     import(new URL("pagefind.js", bundle)),
     fetch(new URL("records.json", bundle)).then((response) => response.json()),
   ]);
-  const find = async (kind) => {
-    const { results } = await pagefind.search(query, { filters: { kind } });
-    const pages = await Promise.all(results.slice(0, PASSAGES).map((result) => result.data()));
-    return pages.map(({ raw_url, excerpt }) => ({ ...records[raw_url.match(/\d+/)[0]], excerpt }));
-  };
-  const [definitions, passages] = await Promise.all([find("definition"), find("passage")]);
   const letters = (text) => text.toLowerCase().replace(/[^\p{L}\d+]/gu, "");
-  const distance = ({ title }) => title.length + (letters(title).includes(letters(query)) ? 0 : 100);
-  definitions.sort((first, second) => distance(first) - distance(second));
+  // The book spells as the British do.
+  const wanted = query.replace(/^what (is|are) (an? |the )?/i, "").replace(/(?<=\w{3})iz(?=e|ing|ation)/g, "is");
+  const starts = wanted.split(/[\s-]+/).map((word) => letters(word).slice(0, 3));
+  const find = async (kind) => {
+    const { results } = await pagefind.search(wanted, { filters: { kind } });
+    const pages = await Promise.all(results.slice(0, PASSAGES).map((result) => result.data()));
+    // For a word that it lacks, Pagefind tries ever less of it, down to a formula's single letter.
+    const marked = (excerpt) => [...excerpt.matchAll(/<mark>(.*?)<\/mark>/g)].map((mark) => letters(mark[1]));
+    const related = pages.filter(({ excerpt }) => marked(excerpt).some((word) => starts.some((start) => word.includes(start))));
+    return related.map(({ raw_url, excerpt }) => ({ ...records[raw_url.match(/\d+/)[0]], excerpt }));
+  };
+  const [named, passages] = await Promise.all([find("definition"), find("passage")]);
+  const inCode = ({ address }) => address.includes("#noisebounds.");
+  const name = letters(wanted).replace(/s$/, "");
+  const definitions = named.filter((record) => inCode(record) ? letters(record.title).startsWith(name) : letters(record.title).includes(name));
+  definitions.sort((first, second) => inCode(first) - inCode(second) || first.title.length - second.title.length);
   show(query, [...definitions.slice(0, 3), ...passages]);
 }
 

@@ -11,6 +11,7 @@ import re
 import traceback
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -129,14 +130,16 @@ def certificate_rows(evidence: Evidence, delta: float) -> list[tuple[str, str]]:
 
 
 def _number(name: str, text: str) -> float:
-    written = "".join(text.split())
+    written = re.sub(r"^10(\^|\*\*)", "1e", "".join(text.split()))
+    if not written:
+        raise ValueError(f"{name} is missing.")
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", written):
         raise ValueError(f"{name}: write {written} without its comma, or with a decimal point")
     if re.fullmatch(r"\d+,\d+", written):
         written = written.replace(",", ".")
     try:
-        value = float(written)
-    except ValueError:
+        value = float(Fraction(written) if re.fullmatch(r"\d{1,15}/\d{1,15}", written) else written)
+    except (ValueError, ZeroDivisionError):
         raise ValueError(f"{name} must be a number; got {text.strip()!r}") from None
     if not 0 <= value < math.inf:
         raise ValueError(f"{name} must be a finite number, 0 or more; got {text.strip()}")

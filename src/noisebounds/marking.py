@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from traceback import extract_tb
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ def check_answer(
     """Compare ``answer(*case)`` with the reference on each case, to a relative tolerance.
 
     The reference is a function, or the list of its values. The result is a sentence, whatever the
-    answer does, so that a student's copy runs to its end. A wrong answer also gets the ``hint``.
+    answer does, so that a student's copy runs to its end. A wrong value also gets the ``hint``.
 
     >>> check_answer(abs, [1, 2], [(-1,), (2,)]).message
     '**Correct** on all 2 test cases.'
@@ -47,13 +48,22 @@ def check_answer(
         except NotImplementedError:
             return Mark(False, f"**Not attempted yet.** Fill in `{answer.__name__}` and run again.")
         except Exception as error:
-            outcome = f"stopped with {_code(f'{type(error).__name__}: {error}')}"
+            reason = _code(f"{type(error).__name__}: {error}")
+            outcome = f"stopped with {reason}{_line_in(answer, error)}."
         else:
             if _matches(returned, value, tolerance):
                 continue
-            outcome = f"gave {_code(_brief(returned))}, and should give {_code(_brief(value))}"
-        return Mark(False, f"**Not right yet.** {_code(call)} {outcome}. {hint}".strip())
+            advice = "Is a `return` missing?" if returned is None else hint
+            gave, wanted = _code(_brief(returned)), _code(_brief(value))
+            outcome = f"gave {gave}, and should give {wanted}. {advice}"
+        return Mark(False, f"**Not right yet.** {_code(call)} {outcome}".strip())
     return Mark(True, f"**Correct** on all {len(cases)} test cases.")
+
+
+def _line_in(answer: Callable[..., Any], error: Exception) -> str:
+    own = getattr(getattr(answer, "__code__", None), "co_filename", None)
+    frames = [frame for frame in extract_tb(error.__traceback__) if frame.filename == own]
+    return f", in line {frames[-1].lineno}" if frames else ""
 
 
 def _matches(returned: Any, value: Any, tolerance: float) -> bool:

@@ -43,7 +43,7 @@ def test_each_caption_gives_the_sizes_of_its_own_table():
         "100 epochs: $D$ = 14, $H$ = 40 to 1,280, $m$ = 4,096, 3 seeds, up to 100 epochs; "
         "8 of 18 runs diverged or fit poorly. A.",
         "This run: $D$ = 14, $H$ = 160, $m$ = 512, one seed, up to 100 epochs. "
-        "The curves are those of the figure before.",
+        "The quantities are the same as in the figure before.",
     ]
 
 

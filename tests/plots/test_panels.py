@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from noisebounds.plots.curves import Curves
-from noisebounds.plots.panels import enclose_in_ticks, single_panel, stacked_panels
+from noisebounds.plots.panels import enclose_in_ticks, panel_edges, single_panel, stacked_panels
 
 
 def ticks_for(values):
@@ -40,3 +40,12 @@ def test_a_single_panel_holds_every_curve_inside_its_ticks():
     figure = single_panel(Curves(x="x", y="y", hue="name", xlabel="", ylabel="", logy=True), table)
     assert [text.get_text() for text in figure.legends[0].texts] == ["a", "b"]
     assert figure.axes[0].get_yticks()[[0, -1]] == pytest.approx([0.2, 50])
+
+
+def test_a_figure_is_cut_only_between_panels_that_stand_alone():
+    figure, stack = stacked_panels(3)
+    for axes in stack:
+        assert panel_edges(figure) == [0, 1]
+        axes.set_xlabel("x")
+    figure.draw_without_rendering()
+    assert panel_edges(figure) == pytest.approx([0, 1 / 3, 2 / 3, 1], abs=0.01)

@@ -86,6 +86,8 @@ def test_a_downloaded_chapter_is_clean_and_says_how_to_run_it(built):
     [
         ("hold-out", "glossary.html#term-hold-out", "examples"),
         ("kl inversion", "glossary.html#term-kl-inversion", "largest"),
+        ("What is a prior", "glossary.html#term-prior", "distribution"),
+        ("posteriors", "glossary.html#term-posterior", "distribution"),
         ("risk", "glossary.html#term-risk", "error"),
         ("Theorem C.1", "#nk-theorem-c-1", "probability"),
         ("Theorem R", "#theorem-r", "ReLU"),
@@ -101,6 +103,13 @@ def test_search_puts_the_definition_first_and_reads_as_prose(query, target, word
     expect(results.first).to_contain_text(words, ignore_case=True)
     assert results.first.locator("a").get_attribute("href").endswith(target)
     assert not re.search(r"\\|\bimport \w", page.locator("#search-results").inner_text())
+
+
+def test_a_word_that_the_book_lacks_finds_nothing_and_stays_text(visit):
+    page = visit("search")
+    page.locator("input[type=search]:visible").first.fill("<xqzzyw>")
+    page.keyboard.press("Enter")
+    expect(page.locator("#search-results")).to_have_text("Nothing was found for “<xqzzyw>”.")
 
 
 def test_every_search_result_has_a_place_to_land(built, pages):

@@ -64,8 +64,10 @@ def test_python_loads_on_a_click_a_loop_can_be_stopped_and_an_answer_is_kept(vis
     code = f"def invert_kl(*_):\n    print({markup!r})\n    return {markup!r}"
     output = submit(form, code=code)
     assert output.inner_text().count(markup) == 2 and not output.locator("img, .math").count()
+    for key in ["Enter", "Tab", "Backspace", "x", "Shift+Tab", "y"]:
+        form.locator("textarea").press(key)
     page.reload()
-    expect(form.locator("textarea")).to_have_value(code)
+    expect(form.locator("textarea")).to_have_value(f"{code}\nxy")
     page.once("dialog", lambda dialog: dialog.accept())
     form.get_by_role("button", name="Start again").click()
     assert "NotImplementedError" in form.locator("textarea").input_value()

@@ -23,6 +23,7 @@ from noisebounds.parameters import Profile
 from noisebounds.plots.curves import Curves
 from noisebounds.plots.export import DPI, export
 from noisebounds.plots.keys import column_key
+from noisebounds.plots.panels import panel_edges
 from noisebounds.plots.sliders import slider_chart
 from noisebounds.plots.style import use_style
 
@@ -92,6 +93,7 @@ class Chapter:
             table,
             name=name,
             alt=alt,
+            panels={"edges": panel_edges(figure), "aspect": figure.bbox.height / figure.bbox.width},
             chart=bundle.get(VEGA_LITE),
             settings=self._settings(origin),
             key={str(column): meanings.get(column, "") for column in table},

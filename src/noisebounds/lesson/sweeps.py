@@ -72,7 +72,7 @@ class Experiment:
                 origin=None if title == _HERE else origin_of(table),
                 key=SWEEP_COLUMNS | (LAYER_COLUMNS if "jacobian_row" in table else {}),
             )
-            caption = "The curves are those of the figure before."
+            caption = "The quantities are the same as in the figure before."
 
     def describe(self, only: str | Sequence[str] | None = None) -> None:
         """Say what was trained for the same tables, and how every run ended."""

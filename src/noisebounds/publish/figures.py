@@ -1,5 +1,6 @@
 """Give each figure of a page its number, its address, its table and a key to that."""
 
+import json
 import re
 from collections.abc import Iterator
 from html import escape
@@ -77,7 +78,9 @@ def _links(table: str, record: dict[str, Any]) -> str:
         for column, meaning in meanings.items()
     )
     key = f"<details><summary>Key to its columns</summary><dl>{rows}</dl></details>" if rows else ""
-    return f'<div class="figure-links"><a href="{escape(table)}" download>Data (CSV)</a>{key}</div>'
+    panels = escape(json.dumps(record.get("panels")))  # for the slides
+    link = f'<a href="{escape(table)}" download>Data (CSV)</a>'
+    return f'<div class="figure-links" data-panels="{panels}">{link}{key}</div>'
 
 
 def _as_html(meaning: str) -> str:

@@ -49,7 +49,7 @@ class IdeaPicture(Directive):
             draw_bound(lower, table, [start])
             png = io.BytesIO()
             still.savefig(png, format="png", dpi=DPI)
-            panels = [Figure(figsize=(3.9, 2.7), layout="constrained") for _ in range(2)]
+            panels = [Figure(figsize=(3.9, 2.5), layout="constrained") for _ in range(2)]
             draw_clouds(panels[0].subplots(), x, y, clouds)
             draw_bound(panels[1].subplots(), table, clouds)
             drawings = "".join(map(_svg, panels))

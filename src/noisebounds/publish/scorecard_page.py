@@ -8,7 +8,7 @@ from noisebounds.experiments.outcomes import fitted
 from noisebounds.experiments.rules import NOT_REPRODUCED, NOT_TESTED, PARTLY, REPRODUCED
 from noisebounds.experiments.stored import stored_table
 from noisebounds.markup import markdown_table, plain_text
-from noisebounds.scorecard.claims import CLAIMS, IN_FAVOUR, UNSTATED, findings, scorecard
+from noisebounds.scorecard.claims import AGAINST, CLAIMS, IN_FAVOUR, UNSTATED, findings, scorecard
 from noisebounds.scorecard.series import SCORED, SERIES
 
 
@@ -22,13 +22,14 @@ def answer_page(_: Path) -> str:
     share = count.get(REPRODUCED, 0) / len(card)
     answer = "Yes" if share == 1 else "Mostly" if share > 0.5 else "In part" if share else "No"
     misses = card[card["verdict"].isin([PARTLY, NOT_REPRODUCED])]
+    helping, harming = (misses["miss"].str.endswith(side).sum() for side in (IN_FAVOUR, AGAINST))
     untested = f" The runs cannot decide {count[NOT_TESTED]}." if NOT_TESTED in count else ""
     return (
         f"**{answer}.** Of {len(card)} quantitative claims, {count.get(REPRODUCED, 0)} are "
         f"reproduced, {count.get(PARTLY, 0)} partly, and {count.get(NOT_REPRODUCED, 0)} not."
         f"{untested} Of the {len(misses)} that miss the paper's number, "
-        f"{misses['miss'].str.endswith(IN_FAVOUR).sum()} miss on the side that favours its "
-        "argument."
+        f"{helping} fall on the side that favours its argument, {harming} go against it, and "
+        f"{len(misses) - helping - harming} do neither."
     )
 
 
@@ -72,9 +73,16 @@ def _briefly(card: pd.DataFrame) -> pd.Series:
 def _counted_runs(table: pd.DataFrame) -> str:
     runs = table.drop_duplicates("key")
     reached = (runs["status"] == "reached").sum()
+    good = runs[fitted(runs)]
+    lost = ""
+    if len(good) < len(runs):
+        lost = (
+            f" They have widths {good['width'].min()} to {good['width'].max()}. A seed that is "
+            "left with a single width has no slope, and counts as undefined."
+        )
     return (
         f"Of its {len(runs)} networks, {fitted(runs).sum()} fit their sample and {reached} met "
-        "the stopping rule."
+        f"the stopping rule.{lost}"
     )
 
 

@@ -1,8 +1,10 @@
 """Slides for a chapter, taken from its page: its ideas, statements, figures and questions."""
 
 import copy
+import json
 from collections.abc import Iterator
 from html import escape
+from itertools import pairwise
 from pathlib import Path
 
 from bs4 import BeautifulSoup, Tag
@@ -58,7 +60,7 @@ def _slides(soup: BeautifulSoup) -> Iterator[tuple[str, str, str]]:
         section = part.find_previous(["h1", "h2", "h3"])
         heading = section.decode_contents() if section else ""
         if "book-figure" in part["class"]:
-            yield "figure", heading, f"{part.img}{part.select_one('.figure-caption')}"
+            yield "figure", heading, f"{_picture(part)}{part.select_one('.figure-caption')}"
         elif "idea" in part["class"]:
             yield "idea", heading, part.decode_contents()
         else:
@@ -66,6 +68,26 @@ def _slides(soup: BeautifulSoup) -> Iterator[tuple[str, str, str]]:
             yield "box", title, body
             if "question" in part["class"] and (answer := part.find_next(class_="solution")):
                 yield "box", f"{title}: the answer", _title_and_body(answer)[1]
+
+
+def _picture(figure: Tag) -> str:
+    """The image. A page stacks its panels for a phone; a slide is wide, and has them in a row."""
+    image, links = figure.img, figure.select_one(".figure-links")
+    assert image and links
+    panels = json.loads(str(links["data-panels"]))
+    if not panels or len(panels["edges"]) == 2:
+        return str(image)
+    height = 1000 * panels["aspect"]
+    whole = f'<image href="{escape(str(image["src"]))}" width="1000" height="{height:.0f}"/>'
+    windows = []
+    for top, end in pairwise(panels["edges"]):
+        size = f"1000 {(end - top) * height:.0f}"
+        # The outer frame fits the slide, and the inner one cuts the picture.
+        inner = f'<svg viewBox="0 {top * height:.0f} {size}">{whole}</svg>'
+        windows.append(f'<svg viewBox="0 0 {size}">{inner}</svg>')
+    label = escape(str(image["alt"]))
+    row = f'<div class="panels" role="img" aria-label="{label}">{"".join(windows)}</div>'
+    return f'<p class="hint">The upper panel of the page is on the left.</p>{row}'
 
 
 def _title_and_body(box: Tag) -> tuple[str, str]:

@@ -28,10 +28,10 @@ from noisebounds.parameters import require_known
 from noisebounds.scorecard.series import SERIES, trained_alike
 from noisebounds.scorecard.unstated import UNSTATED
 
-__all__ = ["CLAIMS", "IN_FAVOUR", "UNSTATED", "Claim", "findings", "scorecard"]
+__all__ = ["AGAINST", "CLAIMS", "IN_FAVOUR", "UNSTATED", "Claim", "findings", "scorecard"]
 
 Measure = Callable[[pd.DataFrame], pd.Series]
-IN_FAVOUR = "in NK's favour"
+IN_FAVOUR, AGAINST = "in NK's favour", "against NK"
 BASELINES = ["neyshabur", "bartlett"]
 SMALL_TERMS = ["layer", "output", "jac_row", "jac_spec"]
 NAMES = {
@@ -97,7 +97,7 @@ class Claim:
         side = "higher" if self.rule.runs_high(values) else "lower"
         if self.favours is None:
             return side
-        return f"{side}, {IN_FAVOUR if side == self.favours else 'against NK'}"
+        return f"{side}, {IN_FAVOUR if side == self.favours else AGAINST}"
 
 
 def scorecard(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
