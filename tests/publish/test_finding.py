@@ -88,11 +88,11 @@ def test_a_downloaded_chapter_is_clean_and_says_how_to_run_it(built):
         ("kl inversion", "glossary.html#term-kl-inversion", "largest"),
         ("What is a prior", "glossary.html#term-prior", "distribution"),
         ("posteriors", "glossary.html#term-posterior", "distribution"),
-        ("risk", "glossary.html#term-risk", "error"),
+        ("risk", "glossary.html#term-risk", "loss"),
         ("Theorem C.1", "#nk-theorem-c-1", "probability"),
-        ("Theorem R", "#theorem-r", "ReLU"),
+        ("Theorem R", "#theorem-r", "resilience bound"),
         ("certify_gibbs", "#noisebounds.certify_gibbs", "Gibbs"),
-        ("Occam", "occams-razor", "Occam"),
+        ("Occam", "#occams-bound", "Occam"),
     ],
 )
 def test_search_puts_the_definition_first_and_reads_as_prose(query, target, words, visit):

@@ -1,6 +1,5 @@
 """Every page and deck of the built book, in a real browser."""
 
-import re
 import shutil
 from contextlib import closing
 from urllib.parse import unquote, urldefrag, urljoin
@@ -20,7 +19,7 @@ PHONE = 390
 
 TEXT_OUTSIDE_CODE_AND_MATHS = """() => {
     const article = document.querySelector("article").cloneNode(true);
-    const apart = "pre, code, script, mjx-container, .live";
+    const apart = "pre, code, script, mjx-container, .live, .sig";
     article.querySelectorAll(apart).forEach(node => node.remove());
     return article.textContent;
 }"""
@@ -75,7 +74,9 @@ def test_a_page_renders_whole(name, visit):
         expect(
             figure.locator("xpath=ancestor::div[contains(@class, 'book-figure')]//img")
         ).to_be_hidden()
-        expect(figure.locator("label")).not_to_contain_text(re.compile(r"\d\s*$"))  # a position
+        value = figure.locator(".role-title-text").text_content()
+        assert slider.get_attribute("aria-valuetext") == value
+        assert value.startswith(figure.locator("label").inner_text().strip())  # with no position
 
 
 def test_an_equation_that_is_cut_off_would_be_noticed(visit):
