@@ -12,6 +12,7 @@ from noisebounds.sweeps.scheduling import deal
 from noisebounds.sweeps.training import Trainee, train
 from noisebounds.sweeps.workers import workers
 
+SLOWLY = {"rate": 1e-5}  # NK's, at which no network meets its stopping rule this soon
 TIMED = 5  # epochs of the plain loop
 
 
@@ -40,7 +41,8 @@ def compare(case, name, changes, epochs, device):
     few, many = (SweepRun(name, "laptop", changes | {"epochs": n}).jobs for n in (TIMED, epochs))
     plain(few[0].blueprint, split, device)  # the first optimiser imports a second's worth of torch
     baseline = seconds(lambda: [plain(job.blueprint, split, device) for job in few], device)
-    with workers(len(many), device, None) as (executor, slots):
+    with workers(len(many), device, None) as (executor, present):
+        slots = present()
         groups = [[job.blueprint for job in group] for group in deal(many, slots)]
 
         def ours(groups):
@@ -61,7 +63,9 @@ def run(device, quick):
     return pd.DataFrame(
         [
             compare("Figure 1: 24 networks, D = 3 to 10", "depth", {}, epochs, device),
-            compare("Figure 2b: 4 networks, D = 28", "deep", {}, epochs, device),
-            compare("Figure 2b: 12 networks, D = 28", "deep", {"seeds": 12}, epochs, device),
+            compare("Figure 2b: 4 networks, D = 28", "deep", SLOWLY, epochs, device),
+            compare(
+                "Figure 2b: 12 networks, D = 28", "deep", SLOWLY | {"seeds": 12}, epochs, device
+            ),
         ]
     )

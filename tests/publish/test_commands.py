@@ -335,3 +335,17 @@ def test_without_live_a_page_loads_no_python_and_without_npm_live_says_so(
     monkeypatch.setenv("PATH", "")
     assert main([*command, "--live"]) == 1
     assert "--live needs npm" in capsys.readouterr().err
+
+
+def test_a_readers_figures_may_share_a_name_or_have_no_table(small_book, tmp_path):
+    cell = """
+import pandas as pd
+from noisebounds.plots.style import new_figure
+for table in pd.DataFrame({"code": ["007", "NA"]}), pd.DataFrame():
+    chapter.show(new_figure()[0], table, name="mine", caption="Mine.", alt="Empty axes.")
+"""
+    write_chapter(small_book / "one.ipynb", cell)
+    assert main(["build", str(small_book), "--out", str(tmp_path / "out")]) == 0
+    first, second = sorted((tmp_path / "out" / "html" / "tables" / "one").iterdir())
+    assert [line.split(",")[0] for line in first.read_text().splitlines()] == ["code", "007", "NA"]
+    assert second.name == "mine_2.csv"

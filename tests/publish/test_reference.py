@@ -37,6 +37,7 @@ def test_every_example_runs_as_copied_in_a_new_interpreter(pages, tmp_path):
 @pytest.mark.slow
 def test_so_does_the_one_that_downloads_a_model(pages, tmp_path):
     (example,) = (example for example in examples(pages) if "from_pretrained" in example)
+    pytest.importorskip("transformers")
     hub = pytest.importorskip("huggingface_hub")
     try:
         hub.hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors")

@@ -15,10 +15,17 @@ def table_record(table: pd.DataFrame, **about: Any) -> dict[str, Any]:
     return {"csv": table.to_csv(index=False, lineterminator="\n"), **about}
 
 
-def recorded_table(record: Mapping[str, Any]) -> pd.DataFrame:
-    """The record's table, with a column for each of the settings that made it."""
+def write_record(record: Mapping[str, Any], path: Path) -> None:
+    """Write the record's table as it was recorded, with a column for each of its settings."""
+    _table(record, str).to_csv(path, index=False, lineterminator="\n")
+
+
+def _table(record: Mapping[str, Any], dtype: Any) -> pd.DataFrame:
+    if not record["csv"].strip():
+        return pd.DataFrame([record.get("settings", {})])
+    missing = {"keep_default_na": False, "na_values": [""], "skip_blank_lines": False}
     text = io.StringIO(record["csv"])
-    table = pd.read_csv(text, float_precision="round_trip", dtype={"code_key": str, "key": str})
+    table = pd.read_csv(text, float_precision="round_trip", dtype=dtype, **missing)
     return table.assign(**record.get("settings", {}))
 
 
@@ -38,11 +45,12 @@ def read_tables(notebook: str | Path) -> dict[str, pd.DataFrame]:
     outputs = [out for cell in nbformat.read(notebook, 4).cells for out in cell.get("outputs", [])]
     if not outputs:
         raise ValueError(f"{notebook} has no outputs; give the notebook that papermill wrote")
-    return tables_in(outputs)
+    digests = {"code_key": str, "key": str}
+    return {name: _table(record, digests) for name, record in records_in(outputs).items()}
 
 
-def tables_in(outputs: list[Any]) -> dict[str, pd.DataFrame]:
-    """``read_tables``, on the outputs of a notebook's cells."""
+def records_in(outputs: list[Any]) -> dict[str, Any]:
+    """The records in the outputs of a notebook's cells, by name."""
     records = [out.metadata[RESULT] for out in outputs if RESULT in out.get("metadata", {})]
     figures = {record["name"]: record for record in records if "name" in record}
     of_the_run = [r["settings"] for r in figures.values() if "run_seed" in r["settings"]] or [{}]
@@ -51,4 +59,4 @@ def tables_in(outputs: list[Any]) -> dict[str, pd.DataFrame]:
         f"table_{number}": record | {"settings": settings}
         for number, record in enumerate((r for r in records if "name" not in r), 1)
     }
-    return {name: recorded_table(record) for name, record in (figures | in_prose).items()}
+    return figures | in_prose

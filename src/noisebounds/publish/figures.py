@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from html import escape
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 
 from docutils import nodes
 
-from noisebounds.lesson.results import recorded_table
+from noisebounds.lesson.results import write_record
 from noisebounds.publish.cells import anchor
 from noisebounds.publish.outputs import RECORD
 
@@ -18,31 +19,30 @@ def number_figures(page: nodes.Element, name: str, *, source: Path, site: Path |
     """A figure is an image with a paragraph after it that opens with **Figure.**
 
     With a ``site``, its table is written there. That is the table which the notebook kept, or else
-    the CSV file beside the image.
-
-    Raises:
-        ValueError: If two figures have one name, and so one address.
+    any CSV file beside the image.
     """
     stem = Path(name).name
     digits = re.match(r"\d+", stem)
-    chapter, taken = int(digits[0]) if digits else stem[0].upper(), set()
+    chapter = int(digits[0]) if digits else stem[0].upper()
+    uses: Counter[str] = Counter()
     for count, parts in enumerate(list(_figures(page)), 1):
         image, caption = parts[0], parts[-1]
         record = image.attributes.pop(RECORD, None) or _committed(source / image["uri"])
-        address = anchor(f"figure {record['name']}")
-        if address in taken:
-            raise ValueError(f"{name} has two figures with the name {record['name']}")
-        taken.add(address)
+        uses[record["name"]] += 1
+        own = record["name"] + (f"_{count}" if uses[record["name"]] > 1 else "")
+        address = anchor(f"figure {own}")
         label = nodes.strong(text=f"Figure {chapter}.{count}.")
         if site is None:
             caption[0] = label
             continue
         caption[0] = nodes.reference("", "", label, refid=address)
         caption["classes"].append("figure-caption")
-        table = Path("tables", stem, f"{record['name']}.csv")
-        (site / table).parent.mkdir(parents=True, exist_ok=True)
-        recorded_table(record).to_csv(site / table, index=False, lineterminator="\n")
-        links = _links("../" * name.count("/") + table.as_posix(), record)
+        table = Path("tables", stem, f"{own}.csv")
+        links = ""
+        if record["csv"]:
+            (site / table).parent.mkdir(parents=True, exist_ok=True)
+            write_record(record, site / table)
+            links = _links("../" * name.count("/") + table.as_posix(), record)
         figure = nodes.container(ids=[address], classes=["book-figure"])
         image.parent.insert(image.parent.index(image), figure)
         for part in parts:
@@ -64,7 +64,8 @@ def _figures(page: nodes.Element) -> Iterator[list[Any]]:
 
 
 def _committed(image: Path) -> dict[str, Any]:
-    return {"name": image.stem, "csv": image.with_suffix(".csv").read_text(encoding="utf-8")}
+    table = image.with_suffix(".csv")
+    return {"name": image.stem, "csv": table.read_text("utf-8") if table.is_file() else ""}
 
 
 def _links(table: str, record: dict[str, Any]) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import nbformat
 
 from noisebounds.caching.keys import settings_key
-from noisebounds.lesson.results import tables_in
+from noisebounds.lesson.results import records_in, write_record
 from noisebounds.parameters import convert_all
 from noisebounds.publish.cells import declared_parameters, read_notebook
 from noisebounds.publish.execution import Task, execute, require_data
@@ -42,8 +42,8 @@ def rerun(
         figures = {"folder": str(draft), "width": width, "font": font}
         (notebook,) = execute([Task(path, values, figures)])
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-        for name, table in tables_in(outputs).items():
-            table.to_csv(draft / f"{name}.csv", index=False)
+        for name, record in records_in(outputs).items():
+            write_record(record, draft / f"{name}.csv")
         nbformat.write(notebook, draft / path.name)
     return target
 

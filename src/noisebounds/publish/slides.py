@@ -73,8 +73,8 @@ def _slides(soup: BeautifulSoup) -> Iterator[tuple[str, str, str]]:
 def _picture(figure: Tag) -> str:
     """The image. A page stacks its panels for a phone; a slide is wide, and has them in a row."""
     image, links = figure.img, figure.select_one(".figure-links")
-    assert image and links
-    panels = json.loads(str(links["data-panels"]))
+    assert image
+    panels = links and json.loads(str(links["data-panels"]))
     if not panels or len(panels["edges"]) == 2:
         return str(image)
     height = 1000 * panels["aspect"]
