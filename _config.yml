@@ -68,5 +68,6 @@ sphinx:
         \setcounter{secnumdepth}{0}
         \setcounter{chapter}{-1}  % the primer is 0, so that chapters keep their numbers
         \AtBeginDocument{\setcounter{tocdepth}{0}}
+        \makeatletter\AtBeginDocument{\spx@image@maxheight=0.75\textheight}\makeatother  % room for a caption
         \setlength{\tymin}{5em}
         \newcolumntype{T}{L}
