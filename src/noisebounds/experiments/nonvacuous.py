@@ -42,9 +42,7 @@ class Effort:
 
 EFFORTS = {
     "quick": Effort(noises=(0.0, 0.25), sgd_epochs=10, steps=200, units_per_class=1, passes=2),
-    "laptop": Effort(
-        noises=(0.0, 0.25, 0.5), sgd_epochs=20, steps=250, units_per_class=2, passes=2
-    ),
+    "laptop": Effort(noises=(0.0, 0.25), sgd_epochs=10, steps=200, units_per_class=2, passes=2),
     "paper": Effort(noises=(0.0, 0.1, 0.25, 0.5), sgd_epochs=30),
 }
 

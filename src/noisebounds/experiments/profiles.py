@@ -45,10 +45,12 @@ class Sweep:
     by_layer: bool = False
 
 
-def _against_width(figure: str, depth: int, epochs: int, quick: dict[str, Any]) -> Sweep:
+def _against_width(
+    figure: str, depth: int, widths: list[int], epochs: int, quick: dict[str, Any]
+) -> Sweep:
     return Sweep(
         figures=figure,
-        laptop={"depth": depth, "widths": [40, 80, 160], "seeds": 1, "epochs": epochs},
+        laptop={"depth": depth, "widths": widths, "seeds": 1, "epochs": epochs},
         quick=quick,
         paper={"widths": [40, 80, 160, 320, 640, 1280], "seeds": 3, "epochs": 100},
     )
@@ -73,30 +75,30 @@ SWEEPS = {
         laptop={
             "depth": 28,
             "width": 40,
-            "seeds": 4,
+            "seeds": 2,
             "epochs": 300,
             "spectral": True,
             "rate": 3e-4,
         },
-        quick={"seeds": 2},
+        quick={},
         paper={"seeds": 12, "epochs": 4000, "rate": 1e-5},
         recipe={"optimiser": "adam", "margin": 0.0, "share": 0.95},
     ),
     "propagation": Sweep(
         figures="3",
-        laptop={"depth": 11, "width": 160, "seeds": 1, "epochs": 100},
-        quick={"width": 80},
+        laptop={"depth": 11, "width": 80, "seeds": 1, "epochs": 100},
+        quick={},
         paper={"width": 1280, "seeds": 3},
         by_layer=True,
     ),
     "wide": Sweep(
         figures="4",
-        laptop={"depths": [3, 5, 8, 11], "width": 160, "seeds": 1, "epochs": 100, "spectral": True},
-        quick={"width": 80},
+        laptop={"depths": [3, 5, 8, 11], "width": 80, "seeds": 1, "epochs": 100, "spectral": True},
+        quick={},
         paper={"depths": [*range(3, 12)], "width": 1280, "seeds": 3},
     ),
-    "width8": _against_width("5", 8, 100, quick={"widths": [20, 40, 80]}),
-    "width14": _against_width("6", 14, 150, quick={"widths": [40, 80], "epochs": 300}),
+    "width8": _against_width("5", 8, [40, 80, 160], 100, quick={"widths": [20, 40, 80]}),
+    "width14": _against_width("6", 14, [40, 80], 150, quick={"epochs": 300}),
 }
 
 

@@ -20,9 +20,9 @@ from noisebounds.sweeps.rows import fit_columns, term_rows
 
 _SMALL_RUNS = {
     "quick": {"depths": [3, 5, 8], "seeds": 1, "epochs": 20},
-    "laptop": {"depths": [3, 5, 7, 9], "seeds": 1, "epochs": 60, "m": 2048},
+    "laptop": {"depths": [3, 5, 7, 9], "seeds": 1, "epochs": 40, "m": 1024},
 }
-_EFFORT = {"quick": 0.02, "laptop": 0.1, "paper": 1.0}
+_EFFORT = {"quick": 0.02, "laptop": 0.03, "paper": 1.0}
 _DEEP_SEEDS = 3
 # Whether the inputs keep their shape as images, the hidden widths, and the input noise.
 _DESIGNS: dict[str, tuple[bool, tuple[int, ...], float]] = {

@@ -2,12 +2,14 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
 import nbformat
 import vl_convert
 from docutils import nodes
+from joblib import cpu_count
 from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.config import Config
@@ -66,6 +68,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.add_config_value("noisebounds_live", False, "env")
     app.add_directive("idea-picture", IdeaPicture)
     app.connect("config-inited", _add_buttons)
+    app.connect("builder-inited", _use_several_cores)
     app.connect("env-get-outdated", _everything)
     app.connect("source-read", _prepare_source)
     app.connect("autodoc-process-docstring", reference.before_napoleon, priority=400)
@@ -76,7 +79,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("doctree-resolved", _give_addresses)
     app.connect("html-page-context", _add_scripts)
     app.connect("build-finished", finish, priority=900)
-    return {"parallel_read_safe": True}
+    return {"parallel_read_safe": True, "parallel_write_safe": True}
 
 
 def _add_to_site(app: Sphinx) -> None:
@@ -89,6 +92,15 @@ def _add_to_site(app: Sphinx) -> None:
 
 def _add_buttons(app: Sphinx, config: Config) -> None:
     config.html_theme_options.update(button_options())
+
+
+def _use_several_cores(app: Sphinx) -> None:
+    """Jupyter Book has no option for it. Pages that run their own code are left in turn."""
+    for name in {"sphinx_multitoc_numbering", "sphinx-mathjax-offline"} & set(app.extensions):
+        app.extensions[name].parallel_read_safe = True  # they do not say so, but read no page
+    safe = all(e.parallel_read_safe and e.parallel_write_safe for e in app.extensions.values())
+    if safe and app.config.nb_execution_mode == "off" and sys.platform == "linux":  # it forks
+        app.parallel = min(cpu_count(), 4)
 
 
 def _everything(app: Sphinx, environment: Any, *_: Any) -> set[str]:
