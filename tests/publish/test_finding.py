@@ -69,13 +69,18 @@ def test_the_index_and_the_errata_lead_to_each_other(pages):
     assert erratum.select_one('a[href="theorems.html#index-nk-theorem-c-1"]')
 
 
+def code_of(notebook):
+    """The code cells, whole. papermill gives every cell a list of tags, even an empty one."""
+    cells = (cell for cell in notebook.cells if cell.cell_type == "code")
+    return [{**cell, "metadata": {"tags": [], **cell.metadata}} for cell in cells]
+
+
 def test_a_downloaded_chapter_is_clean_and_says_how_to_run_it(built):
     for path in chapters(find_book()):
         copy = read_notebook(built / "html" / "_sources" / "notebooks" / path.name)
         nbformat.validate(copy)
         assert "pip install" in copy.cells[1].source
-        code = [[c for c in n.cells if c.cell_type == "code"] for n in (copy, read_notebook(path))]
-        assert code[0] == code[1]
+        assert code_of(copy) == code_of(read_notebook(path))
         prose = "\n".join(cell.source for cell in copy.cells if cell.cell_type == "markdown")
         assert not re.search(r"\]\((?!https?:)[^)\s]*\.(md|ipynb)", prose)
 
