@@ -14,10 +14,9 @@ from noisebounds.networks.randomness import stream
 from noisebounds.posteriors import Posterior
 from noisebounds.records.certificate import Certificate
 from noisebounds.records.evidence import Evidence
-from noisebounds.theory.evidence import best_bound, complexity
+from noisebounds.theory.evidence import SHARE_FOR_DRAWS, best_bound, complexity
 
 MOST_PASSES = 10**6
-_SHARE_FOR_DRAWS = 0.1
 
 
 def certify_gibbs(
@@ -79,7 +78,7 @@ def certify_gibbs(
     case = read_case(
         posterior, x, y, groups=groups, repeats=repeats, candidates=candidates, bound=bound
     )
-    for_draws = _SHARE_FOR_DRAWS * delta
+    for_draws = SHARE_FOR_DRAWS * delta
     gibbs = gibbs_bound(
         case,
         noise=noise,

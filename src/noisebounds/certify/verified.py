@@ -25,10 +25,9 @@ from noisebounds.norms.verifier import Entrance
 from noisebounds.posteriors.verified_prior import centre_cost, designed_layers
 from noisebounds.records.certificate import Certificate
 from noisebounds.records.evidence import Evidence
-from noisebounds.theory.evidence import complexity
+from noisebounds.theory.evidence import SHARE_FOR_DRAWS, complexity
 from noisebounds.theory.verified import ListEntry, examples_needed, verified_bound
 
-_SHARE_FOR_DRAWS = 0.1
 # In the units of ``Cloud.work``: about 8 s of one core for the search, and 20 s for the count.
 _SEARCH_WORK, _COUNT_WORK = 8e10, 2e11
 _TRIALS, _PILOT = (8, 40), (16, 8192)  # the fewest and the most
@@ -117,7 +116,7 @@ def certify_verified(
     if centre is not None:
         known = designed_layers(centre, sample.x.shape[1:])
         of_shared_layers = vouched_for(network, centre, frozen, known=known)
-    for_draws = _SHARE_FOR_DRAWS * delta
+    for_draws = SHARE_FOR_DRAWS * delta
 
     with torch.inference_mode(False), torch.no_grad(), full_precision():
         cloud = Cloud(network.to(target), centre, memory=memory)

@@ -12,7 +12,7 @@ from noisebounds.experiments.stored import origin_of, stored_table
 from noisebounds.lesson.chapter import Chapter
 from noisebounds.lesson.prose import say, show_table
 from noisebounds.parameters import require_known
-from noisebounds.scorecard.claims import findings, scorecard
+from noisebounds.scorecard.claims import findings, scorecard, statements
 from noisebounds.scorecard.series import SCORED, SERIES
 
 _HERE = "this run"
@@ -85,7 +85,7 @@ class Experiment:
         for title, table in self._chosen(only).items():
             card = scorecard({self.sweep: table})
             card = card[card["figure"] == figure]
-            shown["claim"] = card["claim"] + ". *NK:* " + card["paper"]
+            shown["claim"] = statements(card)
             shown[title] = findings(card)
         show_table(shown)
         rules = ", ".join(f"“{rule}”" for rule in card["rule"].unique())

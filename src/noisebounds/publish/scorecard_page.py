@@ -8,7 +8,15 @@ from noisebounds.experiments.outcomes import fitted
 from noisebounds.experiments.rules import NOT_REPRODUCED, NOT_TESTED, PARTLY, REPRODUCED
 from noisebounds.experiments.stored import stored_table
 from noisebounds.markup import markdown_table, plain_text
-from noisebounds.scorecard.claims import AGAINST, CLAIMS, IN_FAVOUR, UNSTATED, findings, scorecard
+from noisebounds.scorecard.claims import (
+    AGAINST,
+    CLAIMS,
+    IN_FAVOUR,
+    UNSTATED,
+    findings,
+    scorecard,
+    statements,
+)
 from noisebounds.scorecard.series import SCORED, SERIES
 
 
@@ -36,7 +44,7 @@ def answer_page(_: Path) -> str:
 def main_claims_page(_: Path) -> str:
     main = _scored_card()[[claim.main for claim in CLAIMS]]
     columns = {
-        "The claim": main["claim"] + ". *NK:* " + main["paper"],
+        "The claim": statements(main),
         "Figure": "[" + main["figure"] + "](#nk-figure-" + main["figure"] + ")",
         "What we found": findings(main),
     }
@@ -50,7 +58,7 @@ def claims_page(_: Path) -> str:
         for figure, rows in cards.pop(SCORED).groupby("figure", sort=False):
             shown = pd.DataFrame(
                 {
-                    "The claim": rows["claim"] + ". *NK:* " + rows["paper"],
+                    "The claim": statements(rows),
                     "What we found": findings(rows),
                     **{f"With {title}": _briefly(card) for title, card in cards.items()},
                 }
@@ -81,7 +89,7 @@ def _counted_runs(table: pd.DataFrame) -> str:
             "left with a single width has no slope, and counts as undefined."
         )
     return (
-        f"Of its {len(runs)} networks, {fitted(runs).sum()} fit their sample and {reached} met "
+        f"Of its {len(runs)} networks, {len(good)} fit their sample and {reached} met "
         f"the stopping rule.{lost}"
     )
 

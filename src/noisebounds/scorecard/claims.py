@@ -28,7 +28,16 @@ from noisebounds.parameters import require_known
 from noisebounds.scorecard.series import SERIES, trained_alike
 from noisebounds.scorecard.unstated import UNSTATED
 
-__all__ = ["AGAINST", "CLAIMS", "IN_FAVOUR", "UNSTATED", "Claim", "findings", "scorecard"]
+__all__ = [
+    "AGAINST",
+    "CLAIMS",
+    "IN_FAVOUR",
+    "UNSTATED",
+    "Claim",
+    "findings",
+    "scorecard",
+    "statements",
+]
 
 Measure = Callable[[pd.DataFrame], pd.Series]
 IN_FAVOUR, AGAINST = "in NK's favour", "against NK"
@@ -122,6 +131,11 @@ def scorecard(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         ],
         columns=["figure", "claim", "paper", "ours", "rule", "verdict", "miss"],
     )
+
+
+def statements(card: pd.DataFrame) -> pd.Series:
+    """Each row's claim with the paper's number, as one piece of Markdown."""
+    return card["claim"] + ". *NK:* " + card["paper"]
 
 
 def findings(card: pd.DataFrame) -> pd.Series:

@@ -5,6 +5,7 @@ from noisebounds.records.evidence import Evidence
 from noisebounds.theory import relaxations
 from noisebounds.theory.evidence import (
     BOUNDS,
+    SHARE_FOR_DRAWS,
     best_bound,
     catoni_bound,
     complexity,
@@ -12,8 +13,6 @@ from noisebounds.theory.evidence import (
     maurer_bound,
 )
 from noisebounds.theory.kl import maurer_budget, pinsker_inverse, relaxed_inverse
-
-_SHARE_FOR_DRAWS = 0.1
 
 
 def every_bound(evidence: Evidence, delta: float = 0.05) -> dict[str, float]:
@@ -28,7 +27,7 @@ def every_bound(evidence: Evidence, delta: float = 0.05) -> dict[str, float]:
     """
     m = checks.whole("m", evidence.sample_size, at_least=checks.SMALLEST_SAMPLE)
     checks.non_negative("KL", evidence.kl)
-    for_draws = _SHARE_FOR_DRAWS * checks.probability("delta", delta) if evidence.draws else None
+    for_draws = SHARE_FOR_DRAWS * checks.probability("delta", delta) if evidence.draws else None
     delta -= for_draws or 0
     risk, nats = empirical_limit(evidence, for_draws), complexity(evidence)
     budget = maurer_budget(nats, m, delta=delta)

@@ -11,6 +11,7 @@ from noisebounds.records.evidence import Evidence
 from noisebounds.theory import catoni
 from noisebounds.theory.kl import kl_inverse, pac_bayes_bound
 
+SHARE_FOR_DRAWS = 0.1  # of δ, where the empirical risk comes from Monte Carlo draws
 INVERSE_TEMPERATURES = 2.0 ** (np.arange(-20, 9) / 2)  # the list that Catoni's bound pays for
 
 
