@@ -156,9 +156,9 @@ def test_the_count_has_draws_of_its_own_and_as_many_as_it_reports(monkeypatch):
     for effort, noise in ((1e-3, 0.0), (1e-3, 0.1), (1e-6, 0.0)):
         calls.clear()
         certificate = certify(mirror(), *blobs(500), effort=effort, noise=noise)
-        counted = sum(size for seed, size in calls if seed == calls[-1][0])
-        assert calls[0][0] != calls[-1][0]
-        assert counted == dict(certificate.details)["Monte Carlo draws"]
+        searched = {seed for seed, _ in calls if abs(seed - calls[0][0]) < 10**4}
+        counted = {seed: size for seed, size in calls if seed not in searched}
+        assert sum(counted.values()) == dict(certificate.details)["Monte Carlo draws"]
 
 
 def test_fewer_draws_than_examples_come_from_the_whole_sample_and_are_paid_for():

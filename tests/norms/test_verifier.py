@@ -7,12 +7,14 @@ import pytest
 import torch
 
 from noisebounds.experiments.coverage import within_chance
+from noisebounds.norms import verifier
 from noisebounds.norms.verifier import (
     Entrance,
     NoisyLayer,
     intervals,
     verified_losses,
 )
+from noisebounds.norms.weight_noise import WeightNoise
 from noisebounds.theory.verified import radii, relu_band
 
 
@@ -268,6 +270,69 @@ def test_an_overflow_in_a_unit_that_seems_off_is_a_loss():
 def test_a_network_whose_units_are_all_off_is_judged_by_its_last_biases():
     layers = [layer([[-1.0]], reach=0.1), layer([[1.0], [1.0], [1.0]], [1.0, 0.0, 0.0])]
     assert losses(layers, tensor([[1.0], [1.0]]), torch.tensor([0, 1])).tolist() == [False, True]
+
+
+def hard_case(seed):
+    """Wider layers, whose weights are of any size, and may cancel to a millionth of it."""
+    generator = torch.Generator().manual_seed(seed)
+    widths = torch.randint(2, 60, (3 + seed % 6,), generator=generator).tolist()
+
+    def normal(*shape):
+        return torch.randn(shape, generator=generator, dtype=torch.float64)
+
+    layers = []
+    for columns, rows in pairwise(widths):
+        size, sigma = 10 ** float(normal()), 10 ** float(2 * normal() - 5) * (seed % 4 > 0)
+        weight = size * normal(rows, columns) / columns**0.5
+        if seed % 3 == 0:  # the units come in twins, and a row nearly takes one from the other
+            weight[:, 1::2] -= 1e6 * size
+            weight[:, : columns // 2 * 2 : 2] += 1e6 * size
+            weight[1::2] = weight[: rows // 2 * 2 : 2]
+        noise = {"deviation": sigma * size, "reach": 3 * sigma * size, "constant": 0.5}
+        layers.append(NoisyLayer(weight=weight, bias=normal(1).expand(rows) * (seed % 2), **noise))
+    x = normal(40, widths[0]) * 10 ** float(3 * normal())
+    labels = injected(layers, x, [0.0] * len(layers))[0][-1].argmax(1)
+    return layers, Entrance.of(layers[0], x, labels)
+
+
+def escapes_from_float32(seed):
+    """For each layer, whether the drawn network's own values leave float32's intervals."""
+    layers, entrance = hard_case(seed)
+    noise = WeightNoise(torch.Generator().manual_seed(seed))
+    rough = list(verifier._intervals(layers, entrance, noise, torch.float32))
+    bare = [replace(each, reach=0.0) for each in layers]
+    exact = verifier._intervals(bare, entrance, noise, torch.float64)
+    return [
+        bool(((e.centre < r.lower) | (e.centre > r.upper)).any() or (e.length > r.length).any())
+        for r, e in zip(rough, exact, strict=True)
+    ]
+
+
+def test_float32_leaves_room_for_its_own_rounding(monkeypatch):
+    assert not any(any(escapes_from_float32(seed)) for seed in range(60))
+    monkeypatch.setattr(verifier, "_rounding_slack", lambda *parts: 0 * parts[-1])
+    assert sum(any(escapes_from_float32(seed)) for seed in range(60)) >= 5
+
+
+def test_the_two_passes_give_the_losses_of_float64_on_the_same_draws(monkeypatch):
+    draws, passes = [], []
+    monkeypatch.setattr(verifier, "WeightNoise", lambda _: draws[-1])
+    for seed in range(60):
+        layers, entrance = hard_case(seed)
+        draws.append(WeightNoise(torch.Generator().manual_seed(seed)))
+        exact = verifier._losses(layers, entrance, draws[-1], torch.float64)
+        assert torch.equal(verified_losses(layers, entrance), exact)
+        rough = verifier._losses(layers, entrance, draws[-1], torch.float32)
+        passes.append([(~rough).sum(), (rough & ~exact).sum(), exact.sum()])
+    assert torch.tensor(passes).sum(0).min() > 20  # each way of deciding is common
+
+
+def test_a_row_of_noise_is_drawn_once():
+    noise = WeightNoise(torch.Generator().manual_seed(0))
+    first = noise.rows("W", torch.tensor([[2, 0], [1, 3]]), (4, 5))
+    again = noise.at(torch.tensor([1])).rows("W", torch.tensor([[3, 0, 1]]), (4, 5))
+    assert torch.equal(again[0, [2, 0]], first[1])
+    assert len(torch.cat([first.flatten(), again.flatten()]).unique()) == 25
 
 
 @pytest.mark.usefixtures("cuda")

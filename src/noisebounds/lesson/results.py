@@ -25,7 +25,7 @@ def _table(record: Mapping[str, Any], dtype: Any) -> pd.DataFrame:
         return pd.DataFrame([record.get("settings", {})])
     missing = {"keep_default_na": False, "na_values": [""], "skip_blank_lines": False}
     text = io.StringIO(record["csv"])
-    table = pd.read_csv(text, float_precision="round_trip", dtype=dtype, **missing)
+    table = pd.read_csv(text, dtype=dtype, **missing)
     settings = record.get("settings", {})
     if "made_by" not in table:
         return table.assign(**settings)

@@ -16,6 +16,16 @@ def stream(seed: int, purpose: str, device: torch.device | str = "cpu") -> torch
     return torch.Generator(device).manual_seed(int(state[0]))
 
 
+def substreams(generator: torch.Generator, count: int) -> list[torch.Generator]:
+    """Independent generators, after which this one moves on to a stream of its own.
+
+    Their seeds are counted and not drawn, since drawn seeds of 32 bits would soon repeat.
+    """
+    first = generator.initial_seed() + 1
+    generator.manual_seed(first + count)
+    return [torch.Generator(generator.device).manual_seed(first + i) for i in range(count)]
+
+
 def jitter(centre: Tensor, spread: Tensor | float, generator: torch.Generator) -> Tensor:
     """centre + spread·ε, with independent standard normal ε."""
     noise = torch.randn(

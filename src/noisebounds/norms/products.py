@@ -11,11 +11,11 @@ from torch import Tensor
 
 def product(left: Tensor, right: Tensor) -> Tensor:
     """``left @ right`` for a batch on the left, and one matrix or a batch on the right."""
-    if not left.is_cpu:
+    if not _numpy_can(left, right):
         return left @ right
     rows = left.flatten(0, -2) if right.ndim == 2 else left
     with np.errstate(all="ignore"):
-        return torch.from_numpy(rows.numpy() @ right.numpy()).view(*left.shape[:-1], -1)
+        return torch.from_numpy(rows.numpy() @ right.numpy()).view(*left.shape[:-1], right.shape[-1])
 
 
 def gram(matrices: Tensor) -> Tensor:
@@ -29,3 +29,14 @@ def column_squares(matrices: Tensor) -> Tensor:
     if not matrices.is_cpu:
         return matrices.square().sum(dim=1)
     return torch.from_numpy(np.einsum("bij,bij->bj", matrices.numpy(), matrices.numpy()))
+
+
+def row_lengths(matrices: Tensor) -> Tensor:
+    """The length of each row of each matrix."""
+    if not _numpy_can(matrices):
+        return torch.linalg.vector_norm(matrices, dim=2)
+    return column_squares(matrices.mT).sqrt_()
+
+
+def _numpy_can(*tensors: Tensor) -> bool:
+    return all(tensor.is_cpu and not tensor.requires_grad for tensor in tensors)

@@ -5,7 +5,7 @@ and b in the unit cube. Each ellipsoid A_k z_k comes from an injection, and the 
 the units that may switch. Every input has its own draw of the weights. All is differentiable.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -13,10 +13,15 @@ import torch
 from torch import Tensor
 from torch.linalg import vector_norm
 
+from noisebounds.networks.devices import full_precision
+from noisebounds.norms.products import product, row_lengths
+from noisebounds.norms.weight_noise import WeightNoise
 from noisebounds.theory.verified import relu_band
 
 # Squares vanish below 1e-154. Every computed length is raised by far more than that can lose.
 _UNDERFLOW = 1e-140
+_FLOOR = 1e-10  # the same in float32, where no value may exceed its inverse either
+_ROUNDING = 2.0**-23  # twice float32's unit roundoff u
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -96,51 +101,106 @@ def intervals(
     >>> hidden.lower.item(), hidden.upper.item(), leads.lower[0, 1].item()
     (1.5, 2.5, 3.0)
     """
-    first, labels = layers[0], entrance.labels
-    length = _with_constant(entrance.length, first)
-    # Local reparameterisation: one input meets V_1 once, so V_1 x is W_1 x plus Gaussians.
-    centre = _drawn(entrance.centre, first.deviation * length[:, None], generator)
-    width = torch.zeros_like(centre)
-    if len(layers) == 1:
-        centre = _leads(centre, labels)
-    balls: list[Tensor] = []  # each of shape (inputs, units, columns)
-    zonotope = centre.new_zeros(*centre.shape, 0)
-
-    for depth, (below, layer) in enumerate(pairwise(layers), 2):
-        injected = below.reach * length
-        hidden = Intervals(centre, _guarded(width + injected[:, None], centre), length)
-        yield hidden
-        lower, upper = hidden.lower, hidden.upper
-        length = _with_constant(vector_norm(upper.relu(), dim=1) + _UNDERFLOW, layer)
-
-        # Units that are surely off feed nothing forward, so their weights are not even drawn.
-        kept, switching = _kept_units(lower, upper)
-        slope, gap = relu_band(lower.gather(1, kept), upper.gather(1, kept))
-        outgoing = _drawn(_rows(layer.weight.T, kept), layer.deviation, generator)
-        bias = _drawn(layer.bias.expand(len(kept), -1), layer.deviation * layer.constant, generator)
-        if depth == len(layers):
-            outgoing, bias = _leads(outgoing, labels), _leads(bias, labels)
-
-        middle = slope * centre.gather(1, kept) + gap
-        centre = torch.baddbmm(bias[:, None], middle[:, None], outgoing)[:, 0]
-        linear = (outgoing * slope[:, :, None]).mT
-        places = kept + lower.shape[1] * torch.arange(len(kept), device=kept.device)[:, None]
-        balls = [linear @ _rows(ball.flatten(0, 1), places) for ball in balls]
-        if below.reach:
-            balls.append((linear * injected[:, None, None]).contiguous())
-        generators = (outgoing[:, :switching] * gap[:, :switching, None]).mT
-        zonotope = torch.cat([linear @ _rows(zonotope.flatten(0, 1), places), generators], dim=2)
-        width = sum((vector_norm(ball, dim=2) for ball in balls), zonotope.abs().sum(2))
-    yield Intervals(centre, _guarded(width, centre), length)
+    return _intervals(layers, entrance, WeightNoise(generator), entrance.centre.dtype)
 
 
 def verified_losses(
     layers: Sequence[NoisyLayer], entrance: Entrance, generator: torch.Generator | None = None
 ) -> Tensor:
-    """ℓ̄ for each example: False only if every lead surely exceeds the last layer's reach."""
-    *_, leads = intervals(layers, entrance, generator)
+    """ℓ̄ for each example: False only if every lead surely exceeds the last layer's reach.
+
+    Most draws pass in float32, with room for its rounding. The others are tried in float64.
+    """
+    noise = WeightNoise(generator)
+    with torch.no_grad(), full_precision():
+        if len(layers) == 1 or entrance.centre.dtype != torch.float64:
+            return _losses(layers, entrance, noise, entrance.centre.dtype)
+        losses = _losses(layers, entrance, noise, torch.float32)
+        if len(rest := losses.nonzero()[:, 0]):
+            # With the same weights: a fresh draw would give the example a second chance.
+            losses[rest] = _losses(layers, entrance[rest], noise.at(rest), torch.float64)
+    return losses
+
+
+def _losses(
+    layers: Sequence[NoisyLayer], entrance: Entrance, noise: WeightNoise, dtype: torch.dtype
+) -> Tensor:
+    *_, leads = _intervals(layers, entrance, noise, dtype)
     safe = leads.lower > (layers[-1].reach * leads.length)[:, None]  # never true of a NaN
     return ~safe.scatter(1, entrance.labels[:, None], True).all(1)
+
+
+def _intervals(
+    layers: Sequence[NoisyLayer], entrance: Entrance, noise: WeightNoise, dtype: torch.dtype
+) -> Iterator[Intervals]:
+    """In a ``dtype`` below the entrance's, each layer's rounding is one more injection."""
+    first, labels, rough = layers[0], entrance.labels, dtype != entrance.centre.dtype
+    inputs = torch.arange(len(labels), device=labels.device)[:, None]
+    only_row = torch.zeros_like(inputs)
+
+    def drawn(name: Hashable, mean: Tensor, rows: Tensor, sigma: float | Tensor) -> Tensor:
+        values = _rows(mean.to(dtype), rows)
+        if not isinstance(sigma, Tensor) and not sigma:
+            return values
+        return values.addcmul_(noise.rows(name, rows, mean.shape).to(dtype), _like(sigma, values))
+
+    length, centre = _with_constant(entrance.length, first), entrance.centre
+    if isinstance(first.deviation, Tensor) or first.deviation:
+        # Local reparameterisation: one input meets V_1 once, so V_1 x is W_1 x plus Gaussians.
+        shake = noise.rows("first", only_row, centre[:1].shape)[:, 0].to(centre.dtype)
+        centre = torch.addcmul(centre, shake, first.deviation * length[:, None])
+    slack = _ROUNDING * vector_norm(centre, dim=1) + _FLOOR if rough else 0.0
+    centre = (_leads(centre, labels) if len(layers) == 1 else centre).to(dtype)
+    width = torch.zeros_like(centre)
+    balls: list[Tensor] = []  # each of shape (inputs, units, columns)
+    zonotope, columns = centre.new_zeros(*centre.shape, 0), 0
+
+    for depth, (below, layer) in enumerate(pairwise(layers), 2):
+        columns += 2 * centre.shape[1]
+        error = _ROUNDING * (columns + 8) if rough else 0.0  # of any sum so far, relatively
+        injected = (below.reach * length * (1 + error) + slack).to(dtype)
+        hidden = Intervals(centre, _guarded(width + injected[:, None], centre, error), length)
+        yield hidden
+        lower, upper = hidden.lower, hidden.upper
+        length = vector_norm(upper.relu(), dim=1).to(length.dtype) * (1 + error)
+        length = _with_constant(length + (_FLOOR if rough else _UNDERFLOW), layer)
+
+        # Units that are surely off feed nothing forward, so their weights are not even drawn.
+        kept, switching = _kept_units(lower, upper)
+        slope, gap = relu_band(lower.gather(1, kept), upper.gather(1, kept))
+        outgoing = drawn(("weight", depth), layer.weight.T, kept, layer.deviation)
+        bias = drawn(("bias", depth), layer.bias[None], only_row, layer.deviation * layer.constant)
+        if rough:
+            slack = _rounding_slack(layer, outgoing, bias, length)
+        if depth == len(layers):
+            outgoing, bias = _leads(outgoing, labels), _leads(bias, labels)
+
+        middle = slope * centre.gather(1, kept) + gap
+        centre = (bias + product(middle[:, None], outgoing))[:, 0]
+        linear = (outgoing * slope[:, :, None]).mT
+        places = kept + lower.shape[1] * inputs
+        balls = [product(linear, _rows(ball.flatten(0, 1), places)) for ball in balls]
+        if rough or below.reach:
+            balls.append((linear * injected[:, None, None]).contiguous())
+        generators = (outgoing[:, :switching] * gap[:, :switching, None]).mT
+        carried = product(linear, _rows(zonotope.flatten(0, 1), places))
+        zonotope = torch.cat([carried, generators], dim=2)
+        width = sum(map(row_lengths, balls), zonotope.abs().sum(2))
+    if rough:  # a lead is the difference of two rows
+        width = width + 2 * slack.to(dtype)[:, None]
+    yield Intervals(centre, _guarded(width, centre, error if rough else 0.0), length)
+
+
+def _rounding_slack(layer: NoisyLayer, outgoing: Tensor, bias: Tensor, length: Tensor) -> Tensor:
+    """The length of all that float32 can change in a layer's pre-activations, for each input.
+
+    A sum of n products errs by at most n·u times the sum of their sizes. The centre, the columns
+    and the band together hold at most twice each unit's upper end, so Cauchy–Schwarz bounds those
+    sums. A drawn weight's two parts are together no larger than |V| + 2|W|.
+    """
+    weights = vector_norm(outgoing, dim=(1, 2)) + 2 * vector_norm(layer.weight) + _FLOOR
+    biases = vector_norm(bias, dim=(1, 2)) + 2 * vector_norm(layer.bias)
+    return _ROUNDING * (outgoing.shape[1] + 8) * (2 * weights * length + biases) + _FLOOR
 
 
 def _kept_units(lower: Tensor, upper: Tensor) -> tuple[Tensor, int]:
@@ -160,13 +220,6 @@ def _rows(matrix: Tensor, index: Tensor) -> Tensor:
     return matrix.contiguous().index_select(0, index.flatten()).unflatten(0, index.shape)
 
 
-def _drawn(mean: Tensor, deviation: float | Tensor, generator: torch.Generator | None) -> Tensor:
-    if not isinstance(deviation, Tensor) and not deviation:
-        return mean
-    noise = torch.randn(mean.shape, generator=generator, dtype=torch.float32, device=mean.device)
-    return torch.addcmul(mean, noise.to(mean.dtype), _like(deviation, mean))
-
-
 def _leads(scores: Tensor, labels: Tensor) -> Tensor:
     """The label's entry minus each entry, along the last axis."""
     index = labels.view(-1, *[1] * (scores.ndim - 1))
@@ -177,8 +230,12 @@ def _with_constant(length: Tensor, layer: NoisyLayer) -> Tensor:
     return torch.hypot(length, _like(layer.constant, length))
 
 
-def _guarded(width: Tensor, centre: Tensor) -> Tensor:
-    return (width + _UNDERFLOW).where((centre.abs() + width).isfinite(), torch.nan)
+def _guarded(width: Tensor, centre: Tensor, error: float) -> Tensor:
+    """The width with room for this relative error and for underflow; NaN if it is out of range."""
+    size = centre.abs() + width
+    if not error:
+        return (width + _UNDERFLOW).where(size.isfinite(), torch.nan)
+    return (width * (1 + error) + _ROUNDING * size + _FLOOR).where(size < 1 / _FLOOR, torch.nan)
 
 
 def _like(value: float | Tensor, other: Tensor) -> Tensor:

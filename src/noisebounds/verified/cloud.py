@@ -1,5 +1,6 @@
 """Run Theorem V's verifier over a sample, within a budget of memory."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
@@ -9,13 +10,14 @@ from scipy.linalg import norm
 from torch import Tensor
 
 from noisebounds.blocks import row_blocks
-from noisebounds.networks.randomness import jitter
+from noisebounds.networks.randomness import jitter, substreams
 from noisebounds.networks.relu import ReluNetwork
 from noisebounds.norms.measure import memory_budget
+from noisebounds.norms.threads import side_by_side
 from noisebounds.norms.verifier import Entrance, NoisyLayer, verified_losses
 from noisebounds.theory.verified import ListEntry, radii
 
-_BATCH_BYTES = {"cpu": 2**25, "cuda": 2**32}  # on the CPU, a larger batch falls out of the cache
+_BATCH_BYTES = {"cpu": 2**27, "cuda": 2**32}  # on the CPU, a larger batch falls out of the cache
 _VALUES_PER_BLOCK = 2**20
 _SPARSE_BELOW = 0.02
 
@@ -47,7 +49,7 @@ class Cloud:
         self.first = self.random.index(True)
         self._front = [(_packed(weight), bias) for weight, bias in self.layers[: self.first]]
         self._widths = self.network.widths[self.first + 1 :]
-        self._batch = self._batch_size(memory_budget(network.device, memory))
+        self._batch, self._threads = self._sizes(memory_budget(network.device, memory))
 
     @property
     def work(self) -> int:
@@ -99,21 +101,31 @@ class Cloud:
         self, layers: list[NoisyLayer], entrance: Entrance, generator: torch.Generator
     ) -> Tensor:
         """ℓ̄ for each of these examples, with a fresh draw of the weights for each."""
-        batches = (entrance[i : i + self._batch] for i in range(0, len(entrance), self._batch))
-        return torch.cat([verified_losses(layers, batch, generator) for batch in batches])
+        count = math.ceil(len(entrance) / self._batch)
+        ends = [len(entrance) * i // count for i in range(count + 1)]
+        # A stream for each batch, so that no result depends on the number of threads.
+        jobs = zip(pairwise(ends), substreams(generator, count), strict=True)
+        with side_by_side(min(self._threads, count)) as threads:
+            parts = threads.map(
+                lambda job: verified_losses(layers, entrance[slice(*job[0])], job[1]), jobs
+            )
+            return torch.cat(list(parts))
 
-    def _batch_size(self, memory: int) -> int:
-        # At worst two columns for each hidden unit, in a few copies; and a drawn matrix.
+    def _sizes(self, memory: int) -> tuple[int, int]:
+        """The draws in a batch, and the threads."""
+        # At worst two columns for each hidden unit, in a few copies; a drawn matrix; all noise.
         widest = max(self._widths)
-        matrix = max((a * b for a, b in pairwise(self._widths)), default=0)
-        each = 8 * (5 * widest * sum(self._widths[:-1]) + 5 * matrix + 40 * widest)
+        matrices = [a * b for a, b in pairwise(self._widths)] or [0]
+        each = 40 * (widest * (sum(self._widths[:-1]) + 8) + max(matrices)) + 8 * sum(matrices)
         fixed = 24 * sum(weight.numel() for weight, _ in self.layers) + 64 * _VALUES_PER_BLOCK
         if fixed + each > memory:
             raise ValueError(
                 f"a network of widths {self.network.widths} needs {(fixed + each) / 1e9:.2g} GB "
                 f"for a single draw, and the budget is {memory / 1e9:.2g} GB; raise it with memory="
             )
-        return max(1, min(memory - fixed, _BATCH_BYTES[self.network.device.type]) // each)
+        kind, room = self.network.device.type, (memory - fixed) // each
+        batch = max(1, min(room, _BATCH_BYTES[kind] // each))
+        return batch, min(torch.get_num_threads(), room // batch) if kind == "cpu" else 1
 
 
 def _with_biases_and_two_logits(network: ReluNetwork) -> ReluNetwork:
