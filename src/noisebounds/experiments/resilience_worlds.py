@@ -54,7 +54,10 @@ def arcs_certificates(
         x, y = world.sample(m, rng)
         w = mean_direction(x, y)
         for trim in trims:
-            found = certify_resilience(mirror_network(w), x, y, init=origin, trim=trim, delta=delta)
+            # We drew these rows independently, so no search for copies is needed.
+            found = certify_resilience(
+                mirror_network(w), x, y, init=origin, trim=trim, delta=delta, repeats="chance"
+            )
             rows.append(
                 {
                     "m": m,

@@ -15,7 +15,8 @@ def product(left: Tensor, right: Tensor) -> Tensor:
         return left @ right
     rows = left.flatten(0, -2) if right.ndim == 2 else left
     with np.errstate(all="ignore"):
-        return torch.from_numpy(rows.numpy() @ right.numpy()).view(*left.shape[:-1], right.shape[-1])
+        whole = torch.from_numpy(rows.numpy() @ right.numpy())
+    return whole.view(*left.shape[:-1], right.shape[-1])
 
 
 def gram(matrices: Tensor) -> Tensor:

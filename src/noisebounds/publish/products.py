@@ -97,15 +97,20 @@ def _cleared_afterwards(folder: Path) -> Iterator[None]:
 
 def write_manifest(folder: Path, *, leaving_out: Collection[str] = ()) -> None:
     """Record the folder's files as this program's."""
-    digests = {name: _digest(folder / name) for name in _files(folder) if name not in leaving_out}
-    (folder / _MANIFEST).write_text(json.dumps(digests), encoding="utf-8")
+    ours = {name: digest for name, digest in digests(folder).items() if name not in leaving_out}
+    (folder / _MANIFEST).write_text(json.dumps(ours), encoding="utf-8")
 
 
 def foreign_files(folder: Path) -> set[str]:
     """The files that this program did not write, or that have changed since it did."""
     manifest = folder / _MANIFEST
     ours = json.loads(manifest.read_text(encoding="utf-8")) if manifest.exists() else {}
-    return {name for name in _files(folder) if ours.get(name) != _digest(folder / name)}
+    return {name for name, digest in digests(folder).items() if ours.get(name) != digest}
+
+
+def digests(folder: Path) -> dict[str, str]:
+    """Of each file in the folder, however deep, by its path from there."""
+    return {name: _digest(folder / name) for name in sorted(_files(folder))}
 
 
 def _files(folder: Path) -> list[str]:

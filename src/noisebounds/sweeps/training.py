@@ -102,6 +102,7 @@ class _Group:
         one_hot = torch.nn.functional.one_hot(self.y, self.layers[-1].shape[1])
         self.one_hot = one_hot.mT.to(self.x[0].dtype).contiguous()
         self.xs, self.passes = self._passes(self.layers, range(len(pairs)))
+        self.misses = np.zeros(self.y.shape[1])  # how many networks last fell short at each point
         self.moments: list[list[Tensor]] = []
         if recipe.optimiser == "adam":
             self._prepare_adam()
@@ -182,11 +183,13 @@ class _Group:
         short, size = np.zeros(count), np.zeros(count)
         undecided, xs, y, passes = np.arange(count), self.xs, self.y, self.passes
         block = 4096 if y.is_cuda else 256
-        for start in range(0, m, block):
-            rows = slice(start, start + block)
-            logits = passes(min(block, m - start)).forward([x[rows] for x in xs]).mT
-            cleared = margins(logits, y[:, rows]) > self.recipe.margin
-            short[undecided] += (~cleared).sum(dim=1).cpu().numpy()
+        hardest_first = np.argsort(-self.misses, kind="stable")
+        for places in np.split(hardest_first, range(block, m, block)):
+            rows = torch.from_numpy(places).to(y.device)
+            logits = passes(len(rows)).forward([x.index_select(0, rows) for x in xs]).mT
+            missed = ~(margins(logits, y[:, rows]) > self.recipe.margin).cpu().numpy()
+            short[undecided] += missed.sum(axis=1)
+            self.misses[places] = missed.sum(axis=0)
             size[undecided] += logits.abs().amax(dim=(1, 2)).cpu().numpy()
             remaining = np.flatnonzero((short <= allowed) | (size == 0))
             if not remaining.size:

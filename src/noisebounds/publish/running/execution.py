@@ -21,10 +21,16 @@ from noisebounds.folders import folder_variables
 from noisebounds.parameters import RUN_VARIABLE
 from noisebounds.publish.cells import read_notebook
 from noisebounds.publish.running.kernels import Kernels
-from noisebounds.publish.running.outputs_cache import OutputsCache
+from noisebounds.publish.running.outputs_cache import OutputsCache, give_outputs
 
 _MOST_AT_ONCE = 8  # a chapter may hold a gigabyte
 _TURNS = {"first": -1, "last": 1}
+_TUNING = {
+    "OMP_WAIT_POLICY": "PASSIVE",  # if idle threads spin, a busy machine spends its time on that
+    # glibc would hand each large array's memory back, and fetch it again page by page.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+}
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
@@ -64,20 +70,25 @@ def execute(tasks: list[Task], *, reuse: bool = False) -> list[NotebookNode]:
     if len(due) < len(tasks):
         print(f"{len(tasks) - len(due)} of {len(tasks)} chapters are unchanged", file=sys.stderr)
     at_once = max(1, min(len(due), cpu_count(), _MOST_AT_ONCE))
-    # Idle threads sleep. If they spin, a machine whose cores are busy spends its time on that.
-    environment = folder_variables() | {"OMP_WAIT_POLICY": "PASSIVE"}
     cells = sum(cell.cell_type == "code" for place in due for cell in notebooks[place].cells)
-    kernels = Kernels()
+    kernels = Kernels(many=len(due) > at_once)
 
     def run(place: int) -> None:
         task, started = tasks[place], time.time()
         with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             listing = Path(scratch, "opened")
-            own = environment | _thread_limit(notebooks[place], at_once) | {"TMPDIR": scratch}
-            notebooks[place] = _execute(task, notebooks[place], own, listing, bar, kernels)
+            shared = folder_variables() | _TUNING | _thread_limit(notebooks[place], at_once)
+            asked = {"checked": list(task.parameters), "figures": task.figures}
+            own = {"TMPDIR": scratch, RUN_VARIABLE: json.dumps(asked)}
+            manager = kernels.manager(task.path.parent, shared, own, listing)
+            executed = _execute(task, notebooks[place], manager, bar)
             opened = [Path(json.loads(line)) for line in listing.read_text().splitlines()]
         if kept:
-            kept.keep(task.path, task.parameters, notebooks[place], opened, started)
+            kept.keep(task.path, task.parameters, executed, opened, started)
+            # As if recalled: a record of the run's times would make the next build's page new.
+            give_outputs(notebooks[place], executed.cells, executed.metadata.language_info)
+        else:
+            notebooks[place] = executed
 
     with (
         tqdm(
@@ -116,15 +127,7 @@ def _thread_limit(notebook: NotebookNode, at_once: int) -> dict[str, str]:
     return {"OMP_NUM_THREADS": str(cpu_count() // sharers)} if at_once > 1 else {}
 
 
-def _execute(
-    task: Task,
-    notebook: NotebookNode,
-    environment: dict[str, str],
-    opened: Path,
-    bar: tqdm,
-    kernels: Kernels,
-) -> NotebookNode:
-    run = {"checked": list(task.parameters), "figures": task.figures}
+def _execute(task: Task, notebook: NotebookNode, manager: type, bar: tqdm) -> NotebookNode:
     begun: list[NotebookNode] = []
 
     def begin(cell: NotebookNode, **_: Any) -> None:
@@ -152,9 +155,7 @@ def _execute(
             progress_bar=False,
             request_save_on_cell_execute=False,
             start_timeout=300,
-            kernel_manager_class=kernels.manager(
-                task.path.parent, environment | {RUN_VARIABLE: json.dumps(run)}, opened
-            ),
+            kernel_manager_class=manager,
             shutdown_kernel="immediate",
             on_cell_execute=begin,
             on_cell_executed=end,

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import sys
 import sysconfig
 from collections.abc import Iterable
@@ -19,7 +20,7 @@ from noisebounds.caching.keys import code_key, settings_key
 from noisebounds.folders import cache_folder, folder_variables
 from noisebounds.publish.cells import tags
 
-_LIBRARY = Path(noisebounds.__file__).parent
+LIBRARY = Path(noisebounds.__file__).parent
 _STEERING_TAGS = ("parameters", "raises-exception", "skip-execution")
 
 
@@ -28,8 +29,7 @@ class OutputsCache:
 
     def __init__(self) -> None:
         self._state_at = cache(lambda path, _: _state(path))
-        installed = [p.name for place in sys.path for p in Path(place).glob("*.dist-info")]
-        self._setting = [sys.version, str(_LIBRARY), folder_variables(), sorted(installed)]
+        self._setting = installation()
 
     def recall(self, path: Path, parameters: dict[str, Any], notebook: NotebookNode) -> bool:
         """Give the notebook, as it is now, the outputs of its last run if those still hold."""
@@ -38,15 +38,7 @@ class OutputsCache:
             self._state(Path(name)) != state for name, state in kept["files"].items()
         ):
             return False
-        ran, cells = list(map(nbformat.from_dict, kept["cells"])), []
-        for cell in notebook.cells:
-            cells.append(cell)
-            if cell.cell_type == "code":
-                earlier = ran.pop(0)
-                cell.outputs, cell.execution_count = earlier.outputs, earlier.execution_count
-            if ran and cell.cell_type == "code" and "injected-parameters" in tags(ran[0]):
-                cells.append(ran.pop(0))
-        notebook.cells, notebook.metadata.language_info = cells, kept["language"]
+        give_outputs(notebook, map(nbformat.from_dict, kept["cells"]), kept["language"])
         return True
 
     def keep(
@@ -81,16 +73,37 @@ class OutputsCache:
         return settings_key([self._setting, code])
 
 
+def give_outputs(notebook: NotebookNode, executed: Iterable[NotebookNode], language: Any) -> None:
+    """Copy the outputs of the executed cells, and the cell of parameters that papermill added."""
+    ran, cells = [cell for cell in executed if cell.cell_type == "code"], []
+    for cell in notebook.cells:
+        cells.append(cell)
+        if cell.cell_type == "code":
+            earlier = ran.pop(0)
+            cell.outputs, cell.execution_count = earlier.outputs, earlier.execution_count
+        if ran and cell.cell_type == "code" and "injected-parameters" in tags(ran[0]):
+            cells.append(ran.pop(0))
+    notebook.cells, notebook.metadata.language_info = cells, language
+
+
+def installation() -> list[Any]:
+    """This Python, its packages with their versions, and the folders in use."""
+    packages = [p.name for place in sys.path for p in Path(place).glob("*.dist-info")]
+    return [sys.version, str(LIBRARY), folder_variables(), sorted(packages)]
+
+
 def _entry(path: Path, parameters: dict[str, Any]) -> Path:
     return cache_folder() / "chapters" / settings_key([str(path), parameters])
 
 
 def _not_installed(paths: Iterable[Path]) -> list[Path]:
     """Installed packages are known by their versions, and the result cache has keys of its own."""
-    installation = [sysconfig.get_path(part) for part in ("stdlib", "platstdlib", "platlib")]
+    installed = [sysconfig.get_path(part) for part in ("stdlib", "platstdlib", "platlib")]
     results = {cache_folder() / part for part in ("tables", "networks", "jobs", "searches")}
-    skipped = results | set(map(Path, [*installation, "/proc", "/sys", "/dev"]))
-    return [p for p in paths if _LIBRARY in p.parents or skipped.isdisjoint([p, *p.parents])]
+    skipped = tuple(f"{Path(p)}{os.sep}" for p in [*results, *installed, "/proc", "/sys", "/dev"])
+    named = ((path, f"{path}{os.sep}") for path in paths)
+    ours = f"{LIBRARY}{os.sep}"
+    return [path for path, name in named if name.startswith(ours) or not name.startswith(skipped)]
 
 
 def _source(path: Path) -> Path:
@@ -115,7 +128,7 @@ def _state(path: Path) -> Any:
             digest = hashlib.file_digest(stream, "sha256").hexdigest()
     except OSError:
         return None
-    if path.suffix != ".py" or not path.is_relative_to(_LIBRARY) or path.stem == "__init__":
+    if path.suffix != ".py" or not path.is_relative_to(LIBRARY) or path.stem == "__init__":
         return digest
     # A worker process may import more of the library than the kernel did.
-    return [digest, code_key(".".join(path.relative_to(_LIBRARY.parent).with_suffix("").parts))]
+    return [digest, code_key(".".join(path.relative_to(LIBRARY.parent).with_suffix("").parts))]

@@ -5,19 +5,22 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-import nbformat
-import yaml
-
 from noisebounds.parameters import convert_all
 from noisebounds.publish.cells import declared_parameters, read_notebook
 from noisebounds.publish.products import making, scratch_folder
 from noisebounds.publish.programs import run_program
 from noisebounds.publish.running.execution import Task, execute, require_data
+from noisebounds.publish.site.derived import RARE_COLLECTIONS
+from noisebounds.publish.site.forms import add_forms
 from noisebounds.publish.site.launch import repository, write_launch_branch
 from noisebounds.publish.site.runtime import write_runtime
+from noisebounds.publish.site.staging import staged_book
 from noisebounds.publish.sources import chapters, find_book
 
-_NOT_SOURCES = shutil.ignore_patterns(".*", "_build", "_runs", "__pycache__")
+_JUPYTER_BOOK = (  # with no seconds lost to collecting garbage, on the way or at the end
+    f"import atexit, gc; gc.set_threshold({RARE_COLLECTIONS}); atexit.register(gc.freeze); "
+    "from jupyter_book.cli.main import main; main()"
+)
 _TEX_ADVICE = (
     "--pdf needs xelatex and latexmk. On Debian or Ubuntu: apt install latexmk texlive-xetex "
     "texlive-latex-extra texlive-fonts-recommended fonts-freefont-otf tex-gyre. "
@@ -38,18 +41,19 @@ def build_book(
         launch = stack.enter_context(making(out / "launch")) if address else None
         tasks = _tasks(book, profile)
         scratch = stack.enter_context(scratch_folder(out))
-        staged = _stage(book, scratch / "book", out, live=live)
         if live:
             write_runtime(scratch / "live")
-        for task, notebook in zip(tasks, execute(tasks, reuse=True), strict=True):
-            nbformat.write(notebook, staged / task.path.relative_to(book))
+        names = (task.path.relative_to(book) for task in tasks)
+        executed = dict(zip(names, execute(tasks, reuse=True), strict=True))
 
-        for part in _jupyter_book(staged, "html").iterdir():
-            part.rename(site / part.name)
+        with staged_book(book, executed, out) as (staged, work):
+            shutil.copytree(_jupyter_book(staged, "html", work), site, dirs_exist_ok=True)
+            latex = _jupyter_book(staged, "latex", scratch) if printed else scratch
         if live:
+            add_forms(site, executed)
             (scratch / "live").rename(site / "_static" / "live")
         if printed:
-            _typeset(_jupyter_book(staged, "latex")).rename(printed / "book.pdf")
+            _typeset(latex).rename(printed / "book.pdf")
         if launch:
             write_launch_branch(book, launch)
     made = {"html/index.html": site, "pdf/book.pdf": printed, "launch": launch}
@@ -70,29 +74,12 @@ def _tasks(book: Path, profile: str) -> list[Task]:
     return tasks
 
 
-def _stage(book: Path, staged: Path, out: Path, *, live: bool) -> Path:
-    """A copy of the sources in which Jupyter Book executes nothing."""
-
-    def ignored(folder: str, names: list[str]) -> set[str]:
-        paths = {name: Path(folder, name) for name in names}
-        bulk = {n for n, path in paths.items() if path == out or (path / "pyvenv.cfg").exists()}
-        return _NOT_SOURCES(folder, names) | bulk
-
-    shutil.copytree(book, staged, ignore=ignored, copy_function=shutil.copyfile)
-    config = yaml.safe_load((book / "_config.yml").read_text(encoding="utf-8")) or {}
-    config["execute"] = (config.get("execute") or {}) | {"execute_notebooks": "off"}
-    if live:
-        config.setdefault("sphinx", {}).setdefault("config", {})["noisebounds_live"] = True
-    (staged / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
-    return staged
-
-
-def _jupyter_book(staged: Path, builder: str) -> Path:
+def _jupyter_book(staged: Path, builder: str, work: Path) -> Path:
     print(f"making the {'site' if builder == 'html' else 'PDF'}", file=sys.stderr)
-    program = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
-    options = ["--builder", builder, "--all", "--quiet", "--warningiserror", "--keep-going"]
-    run_program("Jupyter Book", [*program, "build", str(staged), *options], staged.parent)
-    return staged / "_build" / builder
+    command = [sys.executable, "-c", _JUPYTER_BOOK, "build", str(staged)]
+    options = ["--builder", builder, "--quiet", "--warningiserror", "--keep-going"]
+    run_program("Jupyter Book", [*command, *options, "--path-output", str(work)], staged.parent)
+    return work / "_build" / builder
 
 
 def _typeset(folder: Path) -> Path:

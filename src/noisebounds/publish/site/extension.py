@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +23,13 @@ from noisebounds.publish.cells import anchor
 from noisebounds.publish.products import foreign_files, write_manifest
 from noisebounds.publish.site import catalogue, reference, results_pages, scorecard_page
 from noisebounds.publish.site.boxes import dress
-from noisebounds.publish.site.derived import write_derived
+from noisebounds.publish.site.derived import write_derived, write_download
 from noisebounds.publish.site.figures import number_figures
-from noisebounds.publish.site.forms import FORM, add_forms, calculator_page
+from noisebounds.publish.site.forms import calculator_page, mark_places
 from noisebounds.publish.site.front import IdeaPicture
 from noisebounds.publish.site.glossary import glossary_terms, link_first_uses
 from noisebounds.publish.site.launch import button_options
+from noisebounds.publish.site.outdated import Outdated
 from noisebounds.publish.site.routes import add_routes
 
 # A page asks for one of these with a line such as: <!-- generated: errata -->
@@ -70,15 +72,15 @@ def setup(app: Sphinx) -> dict[str, Any]:
     def finish(app: Sphinx, error: Exception | None) -> None:
         if app.builder.format == "html":
             if not error:
-                _add_to_site(app)
+                _add_to_site(app, outdated)
             write_manifest(Path(app.outdir), leaving_out=foreign)
 
-    app.add_config_value("noisebounds_live", False, "env")
+    app.add_config_value("noisebounds_reuse", False, "")
+    outdated = Outdated(app, _text_of)
     app.add_directive("idea-picture", IdeaPicture)
     app.add_directive("claims-picture", scorecard_page.ClaimsPicture)
     app.connect("config-inited", _add_buttons)
     app.connect("builder-inited", _use_several_cores)
-    app.connect("env-get-outdated", _everything)
     app.connect("source-read", _prepare_source)
     app.connect("autodoc-process-docstring", reference.before_napoleon, priority=400)
     app.connect("autodoc-process-docstring", reference.after_napoleon, priority=600)
@@ -95,12 +97,17 @@ def setup(app: Sphinx) -> dict[str, Any]:
     return {"parallel_read_safe": True, "parallel_write_safe": True}
 
 
-def _add_to_site(app: Sphinx) -> None:
+def _add_to_site(app: Sphinx, outdated: Outdated) -> None:
+    site = Path(app.outdir)
     bundle = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
     script = f"(() => {{{bundle}\n}})();"  # in a function, so that its names stay its own
-    Path(app.outdir, "_static", "vega.js").write_text(script, encoding="utf-8")
+    (site / "_static" / "vega.js").write_text(script, encoding="utf-8")
     sources = {name: Path(app.env.doc2path(name)) for name in app.env.found_docs}
-    write_derived(Path(app.outdir), sources)
+    for name in outdated.written:
+        if _is_chapter(app, name):
+            write_download(site, name, sources[name])
+    write_derived(site, sources, outdated.keys(), Path(app.doctreedir, "derived.json"))
+    outdated.remove_unlinked_files()
 
 
 def _add_buttons(app: Sphinx, config: Config) -> None:
@@ -113,12 +120,21 @@ def _use_several_cores(app: Sphinx) -> None:
         app.extensions[name].parallel_read_safe = True  # they do not say so, but read no page
     safe = all(e.parallel_read_safe and e.parallel_write_safe for e in app.extensions.values())
     if safe and app.config.nb_execution_mode == "off" and sys.platform == "linux":  # it forks
-        app.parallel = min(cpu_count(), 4)
+        app.parallel = min(3 * cpu_count() - 2, 6)  # small shares keep the cores evenly busy
 
 
-def _everything(app: Sphinx, environment: Any, *_: Any) -> set[str]:
-    """Sphinx cannot see that a page depends on the library, so no page is ever up to date."""
-    return environment.found_docs
+def _text_of(app: Sphinx, name: str) -> str:
+    text = Path(app.env.doc2path(name)).read_text(encoding=app.config.source_encoding)
+    return text if _is_chapter(app, name) else _filled_in(text, Path(app.srcdir))
+
+
+@cache
+def _filled_in(text: str, book: Path) -> str:
+    return re.sub(
+        r"(?m)^<!-- generated: (.+) -->$",
+        lambda marker: _GENERATED[marker[1]](book),
+        reference.with_scripts_in_page(text),
+    )
 
 
 def _is_chapter(app: Sphinx, name: str) -> bool:
@@ -135,15 +151,11 @@ def _prepare_source(app: Sphinx, name: str, source: list[str]) -> None:
     if _is_chapter(app, name):
         notebook = nbformat.reads(source[0], as_version=4)
         for_print = app.builder.format == "latex"
-        if app.config.noisebounds_live and not for_print:
-            add_forms(notebook)
+        if not for_print:
+            mark_places(notebook)
         source[0] = nbformat.writes(dress(notebook, Path(name).name, for_print=for_print))
     else:
-        source[0] = re.sub(
-            r"(?m)^<!-- generated: (.+) -->$",
-            lambda marker: _GENERATED[marker[1]](Path(app.srcdir)),
-            reference.with_scripts_in_page(source[0]),
-        )
+        source[0] = _filled_in(source[0], Path(app.srcdir))
 
 
 def _mark_verdicts(app: Sphinx, page: nodes.document) -> None:
@@ -185,8 +197,6 @@ def _add_scripts(app: Sphinx, name: str, template: str, context: dict[str, Any],
     body = context.get("body", "")
     for script in (script for mark, group in _SCRIPTS.items() if mark in body for script in group):
         app.add_js_file(script, loading_method="defer")  # a module would not load from a file
-    if FORM in body and app.config.noisebounds_live:
-        app.add_js_file("live.js", type="module")  # nor would Python, so there it shows no form
     if name == "search":
         app.add_js_file("search.js")
 

@@ -2,12 +2,13 @@
 
 import ast
 import json
+from collections.abc import Iterator, Mapping
 from html import escape
 from pathlib import Path
 
-import nbformat
 import pandas as pd
 from nbformat import NotebookNode
+from nbformat.v4 import new_markdown_cell
 
 from noisebounds.browser import certificate_rows, holdout
 from noisebounds.markup import markdown_table
@@ -15,27 +16,43 @@ from noisebounds.publish.cells import tags
 from noisebounds.publish.course.checks import frozen_checks, stub
 from noisebounds.records.evidence import Evidence
 
-FORM = '<div class="live"'
+_FORM, _PLACE = '<div class="live"', "<!-- a form's place -->"
+_SCRIPT = '<script type="module" src="{}_static/live.js"></script>'  # no module loads from a file
 
 
-def add_forms(notebook: NotebookNode) -> None:
-    """Put a form before each code exercise's solution, and after each cell that tries a step."""
-    checks = iter(frozen_checks(notebook).values())
+def mark_places(notebook: NotebookNode) -> None:
+    """Before each code exercise's solution, and after each cell that tries a step."""
     cells = []
+    for cell in notebook.cells:
+        cells += [new_markdown_cell(_PLACE)] if "answer" in tags(cell) else []
+        cells += [cell, new_markdown_cell(_PLACE)] if "try-a-step" in tags(cell) else [cell]
+    notebook.cells = cells
+
+
+def add_forms(site: Path, notebooks: Mapping[Path, NotebookNode]) -> None:
+    """Make a finished site live. ``notebooks`` has each chapter by its path within the book."""
+    for path in site.rglob("*.html"):
+        name, page = path.relative_to(site), path.read_text(encoding="utf-8")
+        if notebook := notebooks.get(name.with_suffix(".ipynb")):
+            parts = zip(page.split(_PLACE), [*_forms(notebook), ""], strict=True)
+            page = "".join(text + form for text, form in parts)
+        if _FORM in page:
+            script = _SCRIPT.format("../" * (len(name.parts) - 1))
+            path.write_text(page.replace("</head>", f"{script}</head>", 1), encoding="utf-8")
+
+
+def _forms(notebook: NotebookNode) -> Iterator[str]:
+    checks = iter(frozen_checks(notebook).values())
     for cell in notebook.cells:
         if "answer" in tags(cell):
             check = next(checks)
             function = ast.unparse(_call(check).args[0])
-            form = _form("exercise", code=stub(cell.source), check=check, function=function)
-            cells.append(nbformat.v4.new_markdown_cell(form))
-        cells.append(cell)
+            yield _form("exercise", code=stub(cell.source), check=check, function=function)
         if "try-a-step" in tags(cell):
             call = _call(cell.source)
             texts = {word.arg: ast.literal_eval(word.value) for word in call.keywords}
             claim = ast.literal_eval(call.args[0])
-            form = _form("step", claim=claim, given=texts.get("given", ""), where="")
-            cells.append(nbformat.v4.new_markdown_cell(form))
-    notebook.cells = cells
+            yield _form("step", claim=claim, given=texts.get("given", ""), where="")
 
 
 def calculator_page(_: Path) -> str:
@@ -77,4 +94,4 @@ def _call(source: str) -> ast.Call:
 
 
 def _form(kind: str, **fields: str) -> str:
-    return f'{FORM} data-kind="{kind}" data-fields="{escape(json.dumps(fields))}"></div>'
+    return f'{_FORM} data-kind="{kind}" data-fields="{escape(json.dumps(fields))}"></div>'

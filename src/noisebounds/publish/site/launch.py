@@ -16,8 +16,8 @@ BRANCH = "notebooks"
 # Without this, the first cell would fetch gigabytes of CUDA libraries at every launch.
 _BINDER_ENVIRONMENT = "channels: [conda-forge]\ndependencies: [python=3.12, pytorch-cpu, pip]\n"
 _ONLY_FOR_BUILDING = {
-    "beautifulsoup4", "ipykernel", "jupyter-book", "pagefind", "papermill", "pylatexenc",
-    "sphinx-book-theme", "sphinx-mathjax-offline", "vl-convert-python",
+    "beautifulsoup4", "ipykernel", "jupyter-book", "pagefind", "papermill", "psutil",
+    "pylatexenc", "sphinx-book-theme", "sphinx-mathjax-offline", "vl-convert-python",
 }  # fmt: skip
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator
@@ -83,6 +84,7 @@ def _definitions(article: Tag, covered: Iterable[str]) -> Iterator[tuple[str, st
 def write_index(records: list[Record], folder: Path) -> None:
     """Pagefind indexes a small page for each passage, named by its place in ``records.json``."""
     listed = []
+    shutil.rmtree(folder, ignore_errors=True)  # its files are named by their contents
     with TemporaryDirectory() as pages:
         for place, record in enumerate(records):
             definition = record.text if record.kind == "definition" else ""
