@@ -79,6 +79,6 @@ def compare(split, width, depth, device):
 def run(device: str, quick: bool) -> pd.DataFrame:
     split = load().split(1000 if quick else 4000)
     rng = np.random.default_rng(SEED)
-    shapes = [(int(20 * 8 ** rng.random()), int(rng.integers(3, 11))) for _ in range(4)]
+    shapes = [(int(20 * 8 ** rng.random()), int(rng.integers(3, 11))) for _ in range(8)]
     table = pd.DataFrame(compare(split, *shape, device) for shape in shapes[: 1 if quick else None])
     return table.assign(note=table["note"] + f"; seed {SEED}")

@@ -17,9 +17,10 @@ from noisebounds.norms.threads import side_by_side
 from noisebounds.norms.verifier import Entrance, NoisyLayer, verified_losses
 from noisebounds.theory.verified import ListEntry, radii
 
-_BATCH_BYTES = {"cpu": 2**27, "cuda": 2**32}  # on the CPU, a larger batch falls out of the cache
+_BATCH_BYTES = {"cpu": 2**28, "cuda": 2**32}  # on the CPU, a larger batch falls out of the cache
 _VALUES_PER_BLOCK = 2**20
 _SPARSE_BELOW = 0.02
+_WORTH_SHARING = 2e8  # in the units of ``Cloud.work``
 
 
 class Cloud:
@@ -102,6 +103,8 @@ class Cloud:
     ) -> Tensor:
         """ℓ̄ for each of these examples, with a fresh draw of the weights for each."""
         count = math.ceil(len(entrance) / self._batch)
+        if count % 2 and count < len(entrance) and len(entrance) * self.work > _WORTH_SHARING:
+            count += 1  # so that no core waits for the last batch
         ends = [len(entrance) * i // count for i in range(count + 1)]
         # A stream for each batch, so that no result depends on the number of threads.
         jobs = zip(pairwise(ends), substreams(generator, count), strict=True)
