@@ -1,7 +1,7 @@
 """The verifier against a reference value, a plain recurrence, an attack and the lemma."""
 
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 import pytest
 import torch
@@ -263,8 +263,11 @@ def test_no_scale_turns_a_loss_into_a_pass(scale):
 
 
 def test_an_overflow_in_a_unit_that_seems_off_is_a_loss():
-    layers = [layer([[-1e308], [1.0]]), layer([[0.0, 1.0], [0.0, 0.0]])]
-    assert losses(layers, tensor([[1.0], [10.0]]), torch.tensor([0, 0])).tolist() == [False, True]
+    for weight, expected in (-1e6, False), (-1e308, True):
+        layers = [layer([[weight], [1.0]]), layer([[0.0, 1.0], [0.0, 0.0]])]
+        assert at_one_input(layers, [10.0], 0, 1).item() == expected
+        *_, leads = intervals(layers, Entrance.of(layers[0], tensor([[10.0]]), torch.tensor([0])))
+        assert leads.length.isnan().item() == expected
 
 
 def test_a_network_whose_units_are_all_off_is_judged_by_its_last_biases():
@@ -299,9 +302,9 @@ def escapes_from_float32(seed):
     """For each layer, whether the drawn network's own values leave float32's intervals."""
     layers, entrance = hard_case(seed)
     noise = WeightNoise(torch.Generator().manual_seed(seed))
-    rough = list(verifier._intervals(layers, entrance, noise, torch.float32))
+    rough = list(verifier._intervals(layers, entrance, noise, verifier._FLOAT32))
     bare = [replace(each, reach=0.0) for each in layers]
-    exact = verifier._intervals(bare, entrance, noise, torch.float64)
+    exact = verifier._intervals(bare, entrance, noise, verifier._Arithmetic(torch.float64))
     return [
         bool(((e.centre < r.lower) | (e.centre > r.upper)).any() or (e.length > r.length).any())
         for r, e in zip(rough, exact, strict=True)
@@ -314,15 +317,23 @@ def test_float32_leaves_room_for_its_own_rounding(monkeypatch):
     assert sum(any(escapes_from_float32(seed)) for seed in range(60)) >= 5
 
 
+@pytest.mark.parametrize("before", [[], [layer([[1.0, 0, 0]] * 3)]], ids=["first", "later"])
+@pytest.mark.parametrize("order", list(permutations([1e17, -1.0, -1e17])))
+def test_so_does_float64(order, before):
+    """The lead is -0.5, but a sum that loses the -1 makes it 0.5."""
+    layers = [*before, layer([order, [0.0] * 3], [0.5, 0.0])]
+    assert at_one_input(layers, [1.0] * 3, 0, 1).all()
+
+
 def test_the_two_passes_give_the_losses_of_float64_on_the_same_draws(monkeypatch):
     draws, passes = [], []
     monkeypatch.setattr(verifier, "WeightNoise", lambda _: draws[-1])
     for seed in range(60):
         layers, entrance = hard_case(seed)
         draws.append(WeightNoise(torch.Generator().manual_seed(seed)))
-        exact = verifier._losses(layers, entrance, draws[-1], torch.float64)
+        exact = verifier._losses(layers, entrance, draws[-1], verifier._FLOAT64)
         assert torch.equal(verified_losses(layers, entrance), exact)
-        rough = verifier._losses(layers, entrance, draws[-1], torch.float32)
+        rough = verifier._losses(layers, entrance, draws[-1], verifier._FLOAT32)
         passes.append([(~rough).sum(), (rough & ~exact).sum(), exact.sum()])
     assert torch.tensor(passes).sum(0).min() > 20  # each way of deciding is common
 

@@ -18,10 +18,23 @@ from noisebounds.norms.products import product, row_lengths
 from noisebounds.norms.weight_noise import WeightNoise
 from noisebounds.theory.verified import relu_band
 
-# Squares vanish below 1e-154. Every computed length is raised by far more than that can lose.
-_UNDERFLOW = 1e-140
-_FLOOR = 1e-10  # the same in float32, where no value may exceed its inverse either
-_ROUNDING = 2.0**-23  # twice float32's unit roundoff u
+
+@dataclass(frozen=True)
+class _Arithmetic:
+    """A type of number, and the room that is left for its errors.
+
+    Attributes:
+        rounding: Twice the unit roundoff u.
+        floor: Far more than a length loses when squares vanish. No value may exceed its inverse.
+    """
+
+    dtype: torch.dtype
+    rounding: float = 0.0
+    floor: float = 1e-140
+
+
+_FLOAT32 = _Arithmetic(torch.float32, 2.0**-23, 1e-10)
+_FLOAT64 = _Arithmetic(torch.float64, 2.0**-52)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -92,7 +105,7 @@ def intervals(
     """Each hidden layer's pre-activations, and last the label's lead over each class.
 
     They hold for every injection within reach, under a fresh draw V = W + U for each input.
-    A value that overflows turns all later widths into NaN.
+    They leave no room for rounding. A value that overflows turns all later lengths into NaN.
 
     >>> one = torch.ones(1, 1, dtype=torch.float64)
     >>> first = NoisyLayer(weight=one, bias=0 * one[0], reach=0.25)
@@ -101,7 +114,7 @@ def intervals(
     >>> hidden.lower.item(), hidden.upper.item(), leads.lower[0, 1].item()
     (1.5, 2.5, 3.0)
     """
-    return _intervals(layers, entrance, WeightNoise(generator), entrance.centre.dtype)
+    return _intervals(layers, entrance, WeightNoise(generator), _Arithmetic(entrance.centre.dtype))
 
 
 def verified_losses(
@@ -109,32 +122,32 @@ def verified_losses(
 ) -> Tensor:
     """ℓ̄ for each example: False only if every lead surely exceeds the last layer's reach.
 
-    Most draws pass in float32, with room for its rounding. The others are tried in float64.
+    Most draws pass in float32, and the others are tried in float64. Each leaves room for rounding.
     """
     noise = WeightNoise(generator)
     with torch.no_grad(), full_precision():
-        if len(layers) == 1 or entrance.centre.dtype != torch.float64:
-            return _losses(layers, entrance, noise, entrance.centre.dtype)
-        losses = _losses(layers, entrance, noise, torch.float32)
+        if len(layers) == 1:
+            return _losses(layers, entrance, noise, _FLOAT64)
+        losses = _losses(layers, entrance, noise, _FLOAT32)
         if len(rest := losses.nonzero()[:, 0]):
             # With the same weights: a fresh draw would give the example a second chance.
-            losses[rest] = _losses(layers, entrance[rest], noise.at(rest), torch.float64)
+            losses[rest] = _losses(layers, entrance[rest], noise.at(rest), _FLOAT64)
     return losses
 
 
 def _losses(
-    layers: Sequence[NoisyLayer], entrance: Entrance, noise: WeightNoise, dtype: torch.dtype
+    layers: Sequence[NoisyLayer], entrance: Entrance, noise: WeightNoise, numbers: _Arithmetic
 ) -> Tensor:
-    *_, leads = _intervals(layers, entrance, noise, dtype)
+    *_, leads = _intervals(layers, entrance, noise, numbers)
     safe = leads.lower > (layers[-1].reach * leads.length)[:, None]  # never true of a NaN
     return ~safe.scatter(1, entrance.labels[:, None], True).all(1)
 
 
 def _intervals(
-    layers: Sequence[NoisyLayer], entrance: Entrance, noise: WeightNoise, dtype: torch.dtype
+    layers: Sequence[NoisyLayer], entrance: Entrance, noise: WeightNoise, numbers: _Arithmetic
 ) -> Iterator[Intervals]:
-    """In a ``dtype`` below the entrance's, each layer's rounding is one more injection."""
-    first, labels, rough = layers[0], entrance.labels, dtype != entrance.centre.dtype
+    """Each layer's rounding is one more injection."""
+    first, labels, dtype, rounding = layers[0], entrance.labels, numbers.dtype, numbers.rounding
     inputs = torch.arange(len(labels), device=labels.device)[:, None]
     only_row = torch.zeros_like(inputs)
 
@@ -149,29 +162,33 @@ def _intervals(
         # Local reparameterisation: one input meets V_1 once, so V_1 x is W_1 x plus Gaussians.
         shake = noise.rows("first", only_row, centre[:1].shape)[:, 0].to(centre.dtype)
         centre = torch.addcmul(centre, shake, first.deviation * length[:, None])
-    slack = _ROUNDING * vector_norm(centre, dim=1) + _FLOOR if rough else 0.0
+    slack = torch.zeros_like(length)
+    if rounding:  # of the entrance's own sums, and of its change of type
+        sizes = vector_norm(first.weight) * length + vector_norm(first.bias)
+        slack = torch.finfo(centre.dtype).eps * (first.weight.shape[1] + 8) * sizes
+        slack += rounding * vector_norm(centre, dim=1) + numbers.floor
     centre = (_leads(centre, labels) if len(layers) == 1 else centre).to(dtype)
     width = torch.zeros_like(centre)
     balls: list[Tensor] = []  # each of shape (inputs, units, columns)
-    zonotope, columns = centre.new_zeros(*centre.shape, 0), 0
+    zonotope, error = centre.new_zeros(*centre.shape, 0), 8 * rounding
 
     for depth, (below, layer) in enumerate(pairwise(layers), 2):
-        columns += 2 * centre.shape[1]
-        error = _ROUNDING * (columns + 8) if rough else 0.0  # of any sum so far, relatively
+        error += 2 * centre.shape[1] * rounding  # of any sum so far, relatively
         injected = (below.reach * length * (1 + error) + slack).to(dtype)
-        hidden = Intervals(centre, _guarded(width + injected[:, None], centre, error), length)
+        width = _guarded(width + injected[:, None], centre, error, numbers)
+        hidden = Intervals(centre, width, length)
         yield hidden
         lower, upper = hidden.lower, hidden.upper
         length = vector_norm(upper.relu(), dim=1).to(length.dtype) * (1 + error)
-        length = _with_constant(length + (_FLOOR if rough else _UNDERFLOW), layer)
+        length = _with_constant(length + numbers.floor, layer)
 
         # Units that are surely off feed nothing forward, so their weights are not even drawn.
         kept, switching = _kept_units(lower, upper)
         slope, gap = relu_band(lower.gather(1, kept), upper.gather(1, kept))
         outgoing = drawn(("weight", depth), layer.weight.T, kept, layer.deviation)
         bias = drawn(("bias", depth), layer.bias[None], only_row, layer.deviation * layer.constant)
-        if rough:
-            slack = _rounding_slack(layer, outgoing, bias, length)
+        if rounding:
+            slack = _rounding_slack(layer, outgoing, bias, numbers, length)
         if depth == len(layers):
             outgoing, bias = _leads(outgoing, labels), _leads(bias, labels)
 
@@ -180,27 +197,29 @@ def _intervals(
         linear = (outgoing * slope[:, :, None]).mT
         places = kept + lower.shape[1] * inputs
         balls = [product(linear, _rows(ball.flatten(0, 1), places)) for ball in balls]
-        if rough or below.reach:
+        if rounding or below.reach:
             balls.append((linear * injected[:, None, None]).contiguous())
         generators = (outgoing[:, :switching] * gap[:, :switching, None]).mT
         carried = product(linear, _rows(zonotope.flatten(0, 1), places))
         zonotope = torch.cat([carried, generators], dim=2)
         width = sum(map(row_lengths, balls), zonotope.abs().sum(2))
-    if rough:  # a lead is the difference of two rows
-        width = width + 2 * slack.to(dtype)[:, None]
-    yield Intervals(centre, _guarded(width, centre, error if rough else 0.0), length)
+    width = width + 2 * slack.to(dtype)[:, None]  # a lead is the difference of two rows
+    yield Intervals(centre, _guarded(width, centre, error, numbers), length)
 
 
-def _rounding_slack(layer: NoisyLayer, outgoing: Tensor, bias: Tensor, length: Tensor) -> Tensor:
-    """The length of all that float32 can change in a layer's pre-activations, for each input.
+def _rounding_slack(
+    layer: NoisyLayer, outgoing: Tensor, bias: Tensor, numbers: _Arithmetic, length: Tensor
+) -> Tensor:
+    """The length of all that rounding can change in a layer's pre-activations, for each input.
 
     A sum of n products errs by at most n·u times the sum of their sizes. The centre, the columns
     and the band together hold at most twice each unit's upper end, so Cauchy–Schwarz bounds those
     sums. A drawn weight's two parts are together no larger than |V| + 2|W|.
     """
-    weights = vector_norm(outgoing, dim=(1, 2)) + 2 * vector_norm(layer.weight) + _FLOOR
+    weights = vector_norm(outgoing, dim=(1, 2)) + 2 * vector_norm(layer.weight) + numbers.floor
     biases = vector_norm(bias, dim=(1, 2)) + 2 * vector_norm(layer.bias)
-    return _ROUNDING * (outgoing.shape[1] + 8) * (2 * weights * length + biases) + _FLOOR
+    sizes = 2 * weights * length + biases
+    return numbers.rounding * (outgoing.shape[1] + 8) * sizes + numbers.floor
 
 
 def _kept_units(lower: Tensor, upper: Tensor) -> tuple[Tensor, int]:
@@ -230,12 +249,11 @@ def _with_constant(length: Tensor, layer: NoisyLayer) -> Tensor:
     return torch.hypot(length, _like(layer.constant, length))
 
 
-def _guarded(width: Tensor, centre: Tensor, error: float) -> Tensor:
+def _guarded(width: Tensor, centre: Tensor, error: float, numbers: _Arithmetic) -> Tensor:
     """The width with room for this relative error and for underflow; NaN if it is out of range."""
     size = centre.abs() + width
-    if not error:
-        return (width + _UNDERFLOW).where(size.isfinite(), torch.nan)
-    return (width * (1 + error) + _ROUNDING * size + _FLOOR).where(size < 1 / _FLOOR, torch.nan)
+    width = width * (1 + error) + numbers.rounding * size + numbers.floor
+    return width.where(size < 1 / numbers.floor, torch.nan)
 
 
 def _like(value: float | Tensor, other: Tensor) -> Tensor:

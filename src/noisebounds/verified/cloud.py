@@ -10,6 +10,7 @@ from scipy.linalg import norm
 from torch import Tensor
 
 from noisebounds.blocks import row_blocks
+from noisebounds.networks.devices import full_precision
 from noisebounds.networks.randomness import jitter, substreams
 from noisebounds.networks.relu import ReluNetwork
 from noisebounds.norms.measure import memory_budget
@@ -108,7 +109,8 @@ class Cloud:
         ends = [len(entrance) * i // count for i in range(count + 1)]
         # A stream for each batch, so that no result depends on the number of threads.
         jobs = zip(pairwise(ends), substreams(generator, count), strict=True)
-        with side_by_side(min(self._threads, count)) as threads:
+        # The threads share torch's switches, so none of them may be the one to restore those.
+        with full_precision(), side_by_side(min(self._threads, count)) as threads:
             parts = threads.map(
                 lambda job: verified_losses(layers, entrance[slice(*job[0])], job[1]), jobs
             )

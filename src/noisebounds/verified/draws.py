@@ -89,7 +89,10 @@ class Draws:
         return not self.noise and self.sample.groups is None
 
     def _stream(self, purpose: str) -> torch.Generator:
-        return stream(self.seed, f"Theorem V's {purpose}", self.cloud.network.device)
+        """Substreams count on from a seed, so the purposes' seeds are kept far apart."""
+        generator = stream(self.seed, "Theorem V's count", self.cloud.network.device)
+        offset = 2**30 * ("count", "pilot", "search").index(purpose)
+        return generator.manual_seed(generator.initial_seed() + offset)
 
     def _entrances(
         self, examples: np.ndarray, generator: torch.Generator
