@@ -13,61 +13,20 @@ import nbformat
 import pandas as pd
 import psutil
 import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from PIL import Image
 
 from noisebounds.cli import main
 from noisebounds.lesson import read_tables
 from noisebounds.markup import VEGA_LITE
+from noisebounds.publish.running.execution import Task, execute
 from noisebounds.publish.sources import find_book
+from tests.publish.small_chapters import BEGIN, IMPORTS, PARAMETERS, list_pages, write_chapter
 
 pytestmark = pytest.mark.slow
-
-IMPORTS = """
-from noisebounds.lesson import begin
-from noisebounds.parameters import Count
-from noisebounds.parameters import Depth
-from noisebounds.parameters import Profile
-from noisebounds.parameters import Seed
-"""
-PARAMETERS = """
-profile: Profile = "laptop"
-seed: Seed = 0
-m: Count = 10
-depths: list[Depth] = [2]
-"""
-
-
-def write_chapter(path, *cells):
-    notebook = new_notebook(
-        cells=[
-            new_markdown_cell("# A chapter"),
-            new_code_cell(IMPORTS),
-            new_code_cell(PARAMETERS, metadata={"tags": ["parameters"]}),
-            new_code_cell("chapter = begin(globals())"),
-            *map(new_code_cell, cells),
-        ],
-        metadata={"kernelspec": {"name": "myenv", "display_name": "mine", "language": "python"}},
-    )
-    nbformat.write(notebook, path)
-    return path
 
 
 def printed(path):
     return nbformat.read(path, 4).cells[-1].outputs[0].text.strip()
-
-
-@pytest.fixture
-def small_book(tmp_path):
-    book = tmp_path / "a bøok"
-    (book / "book" / "_static").mkdir(parents=True)
-    for name in ("_config.yml", "book/_static/favicon.svg"):
-        (book / name).write_bytes((find_book() / name).read_bytes())
-    (book / "_toc.yml").write_text("format: jb-book\nroot: index\nchapters:\n- file: one\n")
-    (book / "index.md").write_text("# A book\n")
-    (book / "constant.py").write_text("VALUE = 111")
-    write_chapter(book / "one.ipynb", "from constant import VALUE\nprint(profile, 2 * VALUE)")
-    return book
 
 
 def test_run_saves_each_figure_with_its_table_and_repeats_exactly(tmp_path, monkeypatch):
@@ -88,7 +47,7 @@ def test_run_converts_values_ignores_other_kernels_and_keeps_runs_apart(tmp_path
     impostor.mkdir(parents=True)
     (impostor / "kernel.json").write_text(json.dumps({"argv": ["false"], "display_name": "x"}))
     monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
-    path = write_chapter(tmp_path / "mine.ipynb", "print([m, depths])")
+    path = write_chapter(tmp_path / "mine.ipynb", BEGIN, "print([m, depths])")
     for options in ([], ["-p", "m", "1e3", "-p", "depths", "[3,4]"]):
         assert main(["run", str(path), "--out", str(tmp_path / "runs"), *options]) == 0
     outputs = {printed(run) for run in tmp_path.glob("runs/mine/*/mine.ipynb")}
@@ -118,79 +77,13 @@ def test_run_refuses_a_mistake_before_anything_runs(arguments, message, tmp_path
 
 
 def test_plain_papermill_gets_clean_values_and_refuses_a_misspelt_name(tmp_path):
-    path = write_chapter(tmp_path / "mine.ipynb", "print([m, depths])")
+    path = write_chapter(tmp_path / "mine.ipynb", BEGIN, "print([m, depths])")
     papermill = [sys.executable, "-m", "papermill", "-k", "python3", path, tmp_path / "out.ipynb"]
     subprocess.run([*papermill, "-p", "m", "1e3", "-p", "depths", "[3,4]"], check=True)
     assert printed(tmp_path / "out.ipynb") == "[1000, [3, 4]]"
     failed = subprocess.run([*papermill, "-p", "mm", "3"], capture_output=True, check=False)
     assert failed.returncode
     assert b"did you mean m" in failed.stderr
-
-
-def test_a_rebuild_shows_an_edit_and_a_failure_keeps_the_last_site(small_book, tmp_path, capsys):
-    build = ["build", str(small_book), "--profile", "quick", "--out", str(tmp_path / "out")]
-    page = tmp_path / "out" / "html" / "one.html"
-    assert main(build) == 0
-    assert "quick 222" in page.read_text(encoding="utf-8")
-    assert "colab.research" not in page.read_text(encoding="utf-8")
-
-    (page.parent / "CNAME").write_text("mine")
-    (small_book / "constant.py").write_text("VALUE = 4444")
-    assert main(build) == 0
-    assert (page.parent / "CNAME").read_text() == "mine"
-
-    for cell, name in {
-        "1 / 0": "ZeroDivisionError",
-        "import sys; sys.exit(0)": "SystemExit",
-        "import os; os._exit(0)": "a dead kernel",
-    }.items():
-        write_chapter(small_book / "one.ipynb", cell, "print('the rest')")
-        assert main(build) == 1
-        assert f"one failed in cell In [5] with {name}" in capsys.readouterr().err
-        assert "quick 8888" in page.read_text(encoding="utf-8")
-    assert [path.name for path in (tmp_path / "out").iterdir()] == ["html"]
-
-
-def test_a_chapter_runs_again_exactly_when_something_that_it_used_has_changed(tmp_path):
-    library = tmp_path / "src" / "noisebounds"
-    shutil.copytree(find_book() / "src" / "noisebounds", library, copy_function=shutil.copy2)
-    (tmp_path / "notes").mkdir()
-    cell = (
-        "import os; from noisebounds.experiments.stored import stored_table\n"
-        "from noisebounds.plots.export import DPI; import noisebounds.proofs\n"
-        "print(m, DPI, len(stored_table('depth')), os.listdir('notes'))"
-    )
-    path = write_chapter(tmp_path / "one.ipynb", cell)
-    program = (
-        "from noisebounds.publish.running.execution import *\n"
-        "(done,) = execute([Task(Path(sys.argv[1]), {'m': int(sys.argv[2])})], reuse=True)\n"
-        "print(done.cells[0].source, len(done.cells), done.cells[-1].outputs[0].text)"
-    )
-
-    def build(m=3):
-        environment = os.environ | {"PYTHONPATH": str(library.parent)}
-        command = [sys.executable, "-c", program, path, str(m)]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
-        return "one ran in" in done.stderr, done.stdout.strip()
-
-    def edit(file, old, new):
-        assert old in file.read_text("utf-8")
-        file.write_text(file.read_text("utf-8").replace(old, new), "utf-8")
-
-    assert build() == (True, "# A chapter 6 3 160 40 []")
-    edit(path, "A chapter", "Prose")
-    edit(library / "votes" / "bags.py", "import ", "import  ")  # which it never imports
-    assert build() == (False, "# Prose 6 3 160 40 []")
-    edit(library / "plots" / "export.py", "DPI = 160", "DPI = 16")
-    assert build() == (True, "# Prose 6 3 16 40 []")
-    table = library / "experiments" / "results" / "depth.csv"
-    table.write_text("".join(table.read_text("utf-8").splitlines(True)[:3]), "utf-8")
-    assert build() == (True, "# Prose 6 3 16 2 []")
-    (tmp_path / "notes" / "a").touch()
-    assert build() == (True, "# Prose 6 3 16 2 ['a']")
-    # Only the step checker's own process imports this.
-    edit(library / "proofs" / "prover" / "signs.py", "\nimport ", "\nimport os\nimport ")
-    assert build()[0] and build(m=4) == (True, "# Prose 6 4 16 2 ['a']")
 
 
 def test_plain_jupyter_book_runs_the_chapters_and_fails_with_them(small_book):
@@ -278,18 +171,36 @@ def test_a_signal_stops_a_running_cell_and_what_it_started(stop, tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="only there do a kernel's children die with it")
-def test_one_failing_chapter_stops_the_others(small_book, tmp_path, capsys, monkeypatch):
+@pytest.mark.parametrize(
+    ("waiting", "fault", "words"),
+    [([], "1 / 0", "ZeroDivisionError"), (["three"], "os._exit(0)", "a dead kernel")],
+    ids=["new kernels", "forked kernels"],
+)
+def test_one_failing_chapter_stops_the_others(
+    waiting, fault, words, small_book, tmp_path, capsys, monkeypatch
+):
     monkeypatch.setattr("noisebounds.publish.running.execution.cpu_count", lambda: 2)
-    (small_book / "_toc.yml").write_text(
-        "format: jb-book\nroot: index\nchapters:\n- file: one\n- file: two\n"
-    )
-    write_chapter(small_book / "two.ipynb", ENDLESS)
-    write_chapter(
-        small_book / "one.ipynb", "import os\nwhile not os.path.exists('running'): pass\n1 / 0"
-    )
+    list_pages(small_book, *waiting, "one", "two")
+    for name in *waiting, "two":
+        write_chapter(small_book / f"{name}.ipynb", ENDLESS if name == "two" else "pass")
+    wait = "import os, time\nwhile not os.path.exists('running'): time.sleep(0.1)"
+    write_chapter(small_book / "one.ipynb", wait, fault)
     assert main(["build", str(small_book), "--out", str(tmp_path / "out")]) == 1
-    assert "one failed" in capsys.readouterr().err
+    assert f"one failed in cell In [4] with {words}" in capsys.readouterr().err
     require_ended(small_book)
+
+
+def test_a_forked_kernel_is_like_a_new_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("noisebounds.publish.running.execution.cpu_count", lambda: 1)
+    cell = """
+import os, random, tempfile, matplotlib, numpy, pandas, torch
+print(os.getcwd(), pandas.get_option("display.max_columns"), matplotlib.get_backend())
+print(os.getpid(), tempfile.gettempdir(), random.random(), numpy.random.rand(), torch.rand(1))
+"""
+    task = Task(write_chapter(tmp_path / "one.ipynb", cell), {})
+    runs = execute([task]) + execute([task, task])
+    settings, own = zip(*(run.cells[-1].outputs[0].text.splitlines() for run in runs), strict=True)
+    assert len(set(settings)) == 1 and len(set(" ".join(own).split())) == 15
 
 
 def test_a_relative_folder_means_the_same_in_the_kernel(small_book, tmp_path, monkeypatch):
@@ -322,9 +233,7 @@ def test_an_exported_figure_shows_its_noise_and_says_what_made_it(tmp_path):
 
 
 def test_a_chapter_also_runs_as_a_script(tmp_path):
-    (tmp_path / "chapter.py").write_text(
-        f"{IMPORTS}{PARAMETERS}m = '1e2'\nbegin(globals())\nprint(m)"
-    )
+    (tmp_path / "chapter.py").write_text(f"{IMPORTS}{PARAMETERS}m = '1e2'\n{BEGIN}\nprint(m)")
     assert subprocess.check_output([sys.executable, tmp_path / "chapter.py"]).strip() == b"100"
 
 
@@ -351,7 +260,7 @@ curves = Curves(x="x", y="y", hue="curve", xlabel="x", ylabel="y")
 chapter.show(curves(table), table, name="line", caption="A line.", alt="A line.")
 show_table(table)
 """
-    path, runs = write_chapter(tmp_path / "mine.ipynb", cell), []
+    path, runs = write_chapter(tmp_path / "mine.ipynb", BEGIN, cell), []
     with pytest.raises(ValueError, match="has no outputs"):
         read_tables(path)
     for seed in "12":
@@ -365,20 +274,6 @@ show_table(table)
         assert list(joined["run_seed"]) == [1, 1, 2, 2] and set(joined["run_m"]) == {10}
 
 
-def test_without_live_a_page_loads_no_python_and_without_npm_live_says_so(
-    small_book, tmp_path, monkeypatch, capsys
-):
-    (small_book / "index.md").write_text("# A book\n\n<!-- generated: calculator -->\n")
-    command = ["build", str(small_book), "--out", str(tmp_path / "out")]
-    assert main(command) == 0
-    page = (tmp_path / "out" / "html" / "index.html").read_text(encoding="utf-8")
-    assert "Maurer" in page and "live.js" not in page
-    monkeypatch.setenv("NOISEBOUNDS_DATA", str(tmp_path / "data"))
-    monkeypatch.setenv("PATH", "")
-    assert main([*command, "--live"]) == 1
-    assert "--live needs npm" in capsys.readouterr().err
-
-
 def test_a_readers_figures_may_share_a_name_or_have_no_table(small_book, tmp_path):
     cell = """
 import pandas as pd
@@ -386,7 +281,7 @@ from noisebounds.plots.style import new_figure
 for table in pd.DataFrame({"code": ["007", "NA"]}), pd.DataFrame():
     chapter.show(new_figure()[0], table, name="mine", caption="Mine.", alt="Empty axes.")
 """
-    write_chapter(small_book / "one.ipynb", cell)
+    write_chapter(small_book / "one.ipynb", BEGIN, cell)
     assert main(["build", str(small_book), "--out", str(tmp_path / "out")]) == 0
     first, second = sorted((tmp_path / "out" / "html" / "tables" / "one").iterdir())
     assert [line.split(",")[0] for line in first.read_text().splitlines()] == ["code", "007", "NA"]

@@ -56,7 +56,13 @@ class ForkingProvisioner(LocalProvisioner):
 
 
 class _Forked(psutil.Process):
+    """With the manners of ``subprocess.Popen``."""
+
     stdin = stdout = stderr = None
+
+    def send_signal(self, sig: int) -> None:
+        with suppress(psutil.NoSuchProcess):
+            super().send_signal(sig)
 
     def poll(self) -> int | None:
         return None if self.is_running() else 1

@@ -59,6 +59,7 @@ def serve() -> list[str]:
     gc.disable()
     for name in _SHARED:
         import_module(name)
+    sys.modules["pandas"].set_option("display.max_columns", 20)  # as when imported in a kernel
     gc.freeze()  # or each kernel's collections would go through all those objects
     gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # a kernel that ends leaves no trace

@@ -19,7 +19,7 @@ from noisebounds.publish.sources import chapters, find_book
 
 _JUPYTER_BOOK = (  # with no seconds lost to collecting garbage, on the way or at the end
     f"import atexit, gc; gc.set_threshold({RARE_COLLECTIONS}); atexit.register(gc.freeze); "
-    "from jupyter_book.cli.main import main; main()"
+    "import noisebounds.publish; from jupyter_book.cli.main import main; main()"
 )
 _TEX_ADVICE = (
     "--pdf needs xelatex and latexmk. On Debian or Ubuntu: apt install latexmk texlive-xetex "
@@ -47,7 +47,9 @@ def build_book(
         executed = dict(zip(names, execute(tasks, reuse=True), strict=True))
 
         with staged_book(book, executed, out) as (staged, work):
-            shutil.copytree(_jupyter_book(staged, "html", work), site, dirs_exist_ok=True)
+            # With today's dates, or a browser would keep its copy of an edited file.
+            pages = _jupyter_book(staged, "html", work)
+            shutil.copytree(pages, site, copy_function=shutil.copyfile, dirs_exist_ok=True)
             latex = _jupyter_book(staged, "latex", scratch) if printed else scratch
         if live:
             add_forms(site, executed)

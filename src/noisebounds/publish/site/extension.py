@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -11,7 +10,6 @@ from typing import Any
 import nbformat
 import vl_convert
 from docutils import nodes
-from joblib import cpu_count
 from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.config import Config
@@ -23,6 +21,7 @@ from noisebounds.publish.cells import anchor
 from noisebounds.publish.products import foreign_files, write_manifest
 from noisebounds.publish.site import catalogue, reference, results_pages, scorecard_page
 from noisebounds.publish.site.boxes import dress
+from noisebounds.publish.site.cores import use_several_cores
 from noisebounds.publish.site.derived import write_derived, write_download
 from noisebounds.publish.site.figures import number_figures
 from noisebounds.publish.site.forms import calculator_page, mark_places
@@ -58,8 +57,9 @@ _GENERATED: dict[str, Callable[[Path], str]] = {
 _FOR_NEWCOMERS = ("book/intro", "book/primer")  # their terms are linked, as a chapter's are
 
 # A page gets a script if its own HTML has this mark.
+_SLIDER = 'class="slider-figure"'
 _SCRIPTS = {
-    'class="slider-figure"': ["vega.js", "sliders.js"],
+    _SLIDER: ["vega.js", "sliders.js"],
     'class="idea-figure"': ["idea.js"],
     "<section": ["fitting.js", "landing.js"],
 }
@@ -80,7 +80,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.add_directive("idea-picture", IdeaPicture)
     app.add_directive("claims-picture", scorecard_page.ClaimsPicture)
     app.connect("config-inited", _add_buttons)
-    app.connect("builder-inited", _use_several_cores)
+    app.connect("builder-inited", use_several_cores)
     app.connect("source-read", _prepare_source)
     app.connect("autodoc-process-docstring", reference.before_napoleon, priority=400)
     app.connect("autodoc-process-docstring", reference.after_napoleon, priority=600)
@@ -99,9 +99,12 @@ def setup(app: Sphinx) -> dict[str, Any]:
 
 def _add_to_site(app: Sphinx, outdated: Outdated) -> None:
     site = Path(app.outdir)
-    bundle = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
-    script = f"(() => {{{bundle}\n}})();"  # in a function, so that its names stay its own
-    (site / "_static" / "vega.js").write_text(script, encoding="utf-8")
+    vega, pages = site / "_static" / "vega.js", (site / f"{name}.html" for name in outdated.written)
+    is_kept = app.config.noisebounds_reuse and vega.exists()
+    if not is_kept and any(_SLIDER.encode() in page.read_bytes() for page in pages):
+        bundle = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
+        # In a function, so that its names stay its own.
+        vega.write_text(f"(() => {{{bundle}\n}})();", encoding="utf-8")
     sources = {name: Path(app.env.doc2path(name)) for name in app.env.found_docs}
     for name in outdated.written:
         if _is_chapter(app, name):
@@ -112,15 +115,6 @@ def _add_to_site(app: Sphinx, outdated: Outdated) -> None:
 
 def _add_buttons(app: Sphinx, config: Config) -> None:
     config.html_theme_options.update(button_options())
-
-
-def _use_several_cores(app: Sphinx) -> None:
-    """Jupyter Book has no option for it. Pages that run their own code are left in turn."""
-    for name in {"sphinx_multitoc_numbering", "sphinx-mathjax-offline"} & set(app.extensions):
-        app.extensions[name].parallel_read_safe = True  # they do not say so, but read no page
-    safe = all(e.parallel_read_safe and e.parallel_write_safe for e in app.extensions.values())
-    if safe and app.config.nb_execution_mode == "off" and sys.platform == "linux":  # it forks
-        app.parallel = min(3 * cpu_count() - 2, 6)  # small shares keep the cores evenly busy
 
 
 def _text_of(app: Sphinx, name: str) -> str:

@@ -14,7 +14,7 @@ from sphinx.application import Sphinx
 
 from noisebounds.caching.keys import settings_key
 
-_FIGURE_FILE = re.compile(r'"(?:\.\./)*((?:_images|tables)/[^"]+)"')
+_LINKED_FILE = re.compile(r'"(?:\.\./)*((?:_downloads|_images|tables)/[^"]+)"')
 _INCLUDES = re.compile(r"include(\}|::)")  # the included file may be another page
 
 
@@ -24,8 +24,9 @@ class Outdated:
     def __init__(self, app: Sphinx, text_of: Callable[[Sphinx, str], str]) -> None:
         self.written: set[str] = set()
         self._text_of, self._site = text_of, Path(app.outdir)
-        self._figure_files = self._linked_files() if app.config.noisebounds_reuse else set()
+        self._linked_before = self._linked_files() if app.config.noisebounds_reuse else set()
         app.connect("env-get-outdated", self._to_read)
+        app.connect("env-before-read-docs", _forget)
         app.connect("env-updated", self._to_write)
         app.connect("doctree-resolved", lambda app, page, name: self.written.add(name))
 
@@ -34,8 +35,8 @@ class Outdated:
         return {name: key + self._outline for name, key in self._pages.items()}
 
     def remove_unlinked_files(self) -> None:
-        """Of figures that are gone, or that look different now."""
-        for name in self._figure_files - self._linked_files():
+        """Of downloads and figures that are gone, and of figures that look different now."""
+        for name in self._linked_before - self._linked_files():
             (self._site / name).unlink(missing_ok=True)
 
     def _to_read(self, app: Sphinx, env: Any, *_: Any) -> list[str]:
@@ -52,7 +53,7 @@ class Outdated:
         """Every page, if anything has changed that a menu shows or a link may point to."""
         labels = env.get_domain("std").data
         parts = [
-            {name: title.astext() for name, title in env.titles.items()},
+            {name: title.children for name, title in env.titles.items()},
             {name: about.get("myst_slugs") for name, about in env.metadata.items()},
             labels["labels"],
             labels["anonlabels"],
@@ -65,7 +66,14 @@ class Outdated:
 
     def _linked_files(self) -> set[str]:
         pages = (page.read_text("utf-8", "replace") for page in self._site.rglob("*.html"))
-        return {unquote(name) for page in pages for name in _FIGURE_FILE.findall(page)}
+        return {unquote(name) for page in pages for name in _LINKED_FILE.findall(page)}
+
+
+def _forget(app: Sphinx, env: Any, names: list[str]) -> None:
+    """All at once, or a label that has moved to an earlier page would pass for a duplicate."""
+    for name in names:
+        app.emit("env-purge-doc", env, name)
+        env.clear_doc(name)
 
 
 def _plain(value: Any) -> Any:
