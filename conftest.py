@@ -1,11 +1,22 @@
 """Keep every test and doctest away from the reader's cache, data and repository settings."""
 
+import gc
 import os
 
 import pytest
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has one core
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+# For the workers: glibc would hand each large array's memory back, and fetch it again page by page.
+os.environ.update(MALLOC_MMAP_THRESHOLD_=str(2**25), MALLOC_TRIM_THRESHOLD_=str(2**28))
+gc.disable()  # until all is imported
+
+
+def pytest_runtestloop():
+    """Collections of garbage need not go through the libraries' million objects."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+    gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -8,13 +8,16 @@ function overflows(content) {
   return tooWide || content.scrollHeight > content.parentElement.clientHeight + 1;
 }
 
-function fit(content) {
+// Each size is set on all the slides before any is measured, so the deck is laid out only once for it.
+function fit(contents) {
   for (let size = 100; size >= 30; size -= 5) {
-    content.style.fontSize = `${size}%`;
     // A long statement reads better in two columns than in very small type.
-    for (const twoColumns of size <= 75 && content.closest(".box") ? [false, true] : [false]) {
-      content.classList.toggle("two-columns", twoColumns);
-      if (!overflows(content)) return;
+    for (const twoColumns of size <= 75 ? [false, true] : [false]) {
+      for (const content of contents) {
+        content.style.fontSize = `${size}%`;
+        content.classList.toggle("two-columns", twoColumns && Boolean(content.closest(".box")));
+      }
+      contents = contents.filter(overflows);
     }
   }
 }
@@ -22,7 +25,7 @@ function fit(content) {
 async function fitAll() {
   await window.MathJax?.startup?.promise;
   await document.fonts.ready;
-  document.querySelectorAll(".content").forEach(fit);
+  fit([...document.querySelectorAll(".content")]);
   document.body.dataset.fitted = "yes";
 }
 

@@ -17,7 +17,8 @@ on_a_desktop = pytest.mark.parametrize("visit", [1280], indirect=True)
 on_a_phone = pytest.mark.parametrize("visit", [360], indirect=True)
 
 AXE = "axe-core-4.11.0.tgz", "39bed7d72308f6d620789c169d699bfd7e8da80f65b545821a6b2215c3e83107"
-SERIOUS_FINDINGS = """async () => (await axe.run({preload: false})).violations
+SERIOUS_FINDINGS = """async () => (await axe.run(
+    {preload: false, resultTypes: ["violations"]})).violations
     .filter(found => ["serious", "critical"].includes(found.impact))
     .map(found => [found.id, found.nodes.length, found.nodes.slice(0, 3).map(
         node => node.html.slice(0, 150) + node.failureSummary.slice(0, 250))])"""
@@ -47,15 +48,15 @@ def axe():
 
 
 @needs_npm
+@on_a_phone
 @pytest.mark.parametrize("name", ONE_OF_EACH_KIND)
-def test_axe_finds_nothing_serious(name, visit, axe):
+def test_axe_finds_nothing_serious(name, visit, each_width, axe):
     page = visit(name)
     page.evaluate(axe)
-    # The phone has the dark theme, so that both are tried.
-    if page.viewport_size["width"] < 500:
-        page.add_style_tag(content="* { transition: none !important }")
-        page.evaluate("document.documentElement.dataset.theme = 'dark'")
-    assert page.evaluate(SERIOUS_FINDINGS) == []
+    page.add_style_tag(content="* { transition: none !important }")
+    for width, theme in zip(each_width, ("dark", "light"), strict=True):
+        page.evaluate(f"document.documentElement.dataset.theme = '{theme}'")
+        assert page.evaluate(SERIOUS_FINDINGS) == [], width
 
 
 @needs_npm
@@ -76,15 +77,6 @@ def test_no_formula_is_a_tab_stop_and_each_stop_has_a_ring(visit):
     for _ in range(60):
         page.keyboard.press("Tab")
         assert page.evaluate(HAS_A_RING), page.evaluate("document.activeElement.outerHTML")
-
-
-@needs_npm
-@on_a_desktop
-def test_the_focus_stays_on_the_button_that_ran_the_code(visit):
-    form = visit("notebooks/01_pac_bayes").locator(".live")
-    form.locator("[type=submit]").press("Enter")
-    form.locator(".live-output[data-verdict]").wait_for(timeout=90_000)
-    expect(form.locator("[type=submit]")).to_be_focused()
 
 
 @on_a_phone

@@ -69,9 +69,7 @@ def test_the_index_and_the_errata_lead_to_each_other(pages):
 
 
 def code_of(notebook):
-    """The code cells, whole. papermill gives every cell a list of tags, even an empty one."""
-    cells = (cell for cell in notebook.cells if cell.cell_type == "code")
-    return [{**cell, "metadata": {"tags": [], **cell.metadata}} for cell in cells]
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
 
 
 def test_a_downloaded_chapter_is_clean_and_says_how_to_run_it(built):

@@ -28,15 +28,31 @@ def submit(form, **fields):
     return output
 
 
-@on_a_desktop
+@pytest.fixture(scope="module")
+def exercises(browser, address, pages):
+    """Every chapter's form on one page, so that Python is loaded once."""
+    forms = (
+        f'<div id="{name}">{"".join(map(str, page.select(".live[data-kind=exercise]")))}</div>'
+        for name, page in pages.items()
+    )
+    body = f'{"".join(forms)}<script type="module" src="_static/live.js"></script>'
+    with closing(browser.new_page()) as page:
+        kind = "text/html; charset=utf-8"
+        page.route(address, lambda route: route.fulfill(body=body, content_type=kind))
+        page.goto(address)
+        yield page
+
+
 @pytest.mark.parametrize("path", chapters(find_book()), ids=lambda path: path.stem)
-def test_an_exercise_gets_the_notebooks_verdict_on_a_right_and_a_wrong_answer(path, visit):
+def test_an_exercise_gets_the_notebooks_verdict_on_a_right_and_a_wrong_answer(path, exercises):
     notebook, names = read_notebook(path), {}
     (answer,) = (cell for cell in notebook.cells if "answer" in tags(cell))
     (check,) = frozen_checks(notebook).values()
     exec(next(cell.source for cell in notebook.cells if "imports" in tags(cell)), names)
-    form = visit(f"notebooks/{path.stem}").locator(".live[data-kind=exercise]")
-    expect(submit(form)).to_contain_text("Not attempted yet")
+    form = exercises.locator(f'[id="notebooks/{path.stem}"] .live')
+    form.locator("[type=submit]").press("Enter")
+    expect(form.locator(".live-output")).to_contain_text("Not attempted yet", timeout=90_000)
+    expect(form.locator("[type=submit]")).to_be_focused()
     wrong = answer.source.replace(*answer.metadata.mistake)
     for verdict, code in {"wrong": wrong, "right": answer.source}.items():
         exec(code, names)
@@ -106,17 +122,14 @@ def test_a_step_is_proved_or_refuted_with_the_notebooks_witness(visit):
 
 
 @on_a_phone
-def test_the_calculator_gives_the_librarys_certificates(visit):
-    form = visit("book/calculator").locator(".live[data-kind=calculator]")
+def test_the_calculator_gives_the_librarys_certificates_and_takes_a_count_of_errors(visit):
+    page = visit("book/calculator")
+    form = page.locator(".live[data-kind=calculator]")
     output = submit(form, risk="3%", kl="250.5", m="60,000", delta="0.01")
     limit = round_up(nb.pac_bayes_bound(0.03, 250.5, 60_000, delta=0.01))
     assert output.locator("tr").nth(2).locator("td").all_inner_texts() == ["Maurer", limit]
     expect(submit(form, risk="3")).to_contain_text("must be from 0 to 1")
 
-
-@on_a_phone
-def test_the_calculator_takes_a_count_of_errors(visit):
-    page = visit("book/calculator")
     form, example = page.locator(".live[data-kind=holdout]"), page.locator(".worked-example").first
     expect(example).to_contain_text(round_up(clopper_pearson(30, 1000)))
     for errors, n in (12, 500), (300_000, 10**6):

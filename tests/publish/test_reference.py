@@ -1,9 +1,8 @@
 """The API's pages, as a reader finds a name in them and copies from them."""
 
 import re
-import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from multiprocessing import get_context
 
 import pytest
 from playwright.sync_api import expect
@@ -24,19 +23,23 @@ def examples(pages):
     return [block.text for block in blocks]
 
 
-def complaint(example, folder):
-    done = subprocess.run(
-        [sys.executable, "-I", "-c", example], cwd=folder, capture_output=True, text=True
-    )
-    return f"{example}\n{done.stderr[-1500:]}" if done.returncode else ""
+def run_alone(example, folder):
+    """In a process that has never imported the library, though it may be forked with torch."""
+    context = get_context("forkserver" if sys.platform == "linux" else "spawn")
+    context.set_forkserver_preload(["pandas", "scipy.stats", "sklearn", "torch._dynamo"])
+    start = f"import os, sys; os.chdir({str(folder)!r}); assert 'noisebounds' not in sys.modules"
+    process = context.Process(target=exec, args=(f"{start}; exec({example!r}, {{}})", {}))
+    process.start()
+    process.join()
+    return process.exitcode == 0
 
 
 @pytest.mark.slow
 def test_every_example_runs_as_copied_in_a_new_interpreter(pages, tmp_path):
     offline = [example for example in examples(pages) if "from_pretrained" not in example]
     assert len(offline) > 40
-    with ThreadPoolExecutor(2) as pool:
-        assert not "".join(pool.map(lambda example: complaint(example, tmp_path), offline))
+    assert [example for example in offline if not run_alone(example, tmp_path)] == []
+    assert not run_alone("os.getcwd()", tmp_path)
 
 
 @pytest.mark.slow
@@ -48,7 +51,7 @@ def test_so_does_the_one_that_downloads_a_model(pages, tmp_path):
         hub.hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors")
     except OSError:
         pytest.skip("needs the model hub")
-    assert not complaint(example, tmp_path)
+    assert run_alone(example, tmp_path)
 
 
 @pytest.mark.slow

@@ -46,20 +46,25 @@ CUT_OFF_EQUATIONS = """() => [...document.querySelectorAll("article mjx-math")].
 }).map(math => math.parentElement.textContent)"""
 
 
+@pytest.mark.parametrize("visit", [PHONE], indirect=True)
 @pytest.mark.parametrize("name", PAGES)
-def test_a_page_renders_whole(name, visit):
+def test_a_page_renders_whole(name, visit, each_width):
     page = visit(name)
     page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
     page.locator(".toggle-hidden > .admonition-title").evaluate_all("t => t.map(e => e.click())")
     text = page.evaluate(TEXT_OUTSIDE_CODE_AND_MATHS)
     assert [mark for mark in ("$", "\\", "**", ":::", "np.float") if mark in text] == []
     assert page.locator("mjx-merror, mjx-mtext[style*='red']").count() == 0
-    assert page.evaluate(CUT_OFF_EQUATIONS) == []
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    page.wait_for_function(ALL_THAT_SCROLLS_HAS_A_CUE, timeout=5000)
-    for image in page.locator("article img").all():
-        assert " " in image.get_attribute("alt")  # a sentence, not a file's name
+    assert page.locator("article img:not([alt*=' '])").count() == 0  # a sentence, not a file's name
+    assert page.locator(".live:not(:has(form))").count() == 0
+    for width in each_width:
+        assert page.evaluate(CUT_OFF_EQUATIONS) == [], width
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), width
+        page.wait_for_function(ALL_THAT_SCROLLS_HAS_A_CUE, timeout=5000)
+        move_sliders(page)
 
+
+def move_sliders(page):
     for figure in page.locator(".slider-figure").all():
         curves, slider = figure.locator(".mark-line.role-mark path"), figure.locator("input")
         slider.press("Home")
