@@ -62,12 +62,14 @@ def read_predictions(
     _, columns, _ = _read(path, wanted)
     _require_one_spelling(pd.concat(columns[:2]), path)
     _require_no_stray_text(columns[0], path)
-    if pd.to_numeric(columns[1].str.replace(",", "."), errors="coerce").mod(1).any():
+    (rows, labels), (answers, predicted) = map(pd.factorize, columns[:2])  # spellings are few
+    if pd.to_numeric(pd.Series(predicted).str.replace(",", "."), errors="coerce").mod(1).any():
         raise ValueError(f"the predictions in {path} are scores; write the predicted labels")
-    columns[0] = as_numbers(columns[0].to_numpy(str))
+    columns[0], spelt = as_numbers(labels.to_numpy(str))[rows], predicted.to_numpy(str)
     if columns[0].dtype.kind == "i":  # a comparison, such as p > 0.5, is saved as True and False
-        digits = columns[1].replace({r"(?i)^true$": "1", r"(?i)^false$": "0"}, regex=True)
-        columns[1] = as_numbers(digits.to_numpy(str))
+        digits = {"true": "1", "false": "0"}
+        spelt = as_numbers(np.array([digits.get(each.lower(), each) for each in spelt], str))
+    columns[1] = spelt[answers]
     return dict(zip(("y_true", "y_pred", "groups"), columns, strict=False))
 
 
@@ -127,7 +129,8 @@ def _read(path: Path, wanted: Mapping[str, Sequence[str]]) -> tuple[pd.DataFrame
         raise ValueError(f"{path} needs one more package, or save it as CSV. {error}") from None
     table = table.set_axis(pd.RangeIndex(above + 2, above + 2 + len(table))).dropna(how="all")
     table = table[(table[names] != names).any(axis=1) | (len(names) == 1)]  # files joined whole
-    columns = [table.pop(name).str.strip().str.normalize("NFC") for name in names]
+    # A categorical column normalises each spelling once.
+    columns = [table.pop(n).str.strip().astype("category").str.normalize("NFC") for n in names]
     for name, cells in zip(names, columns, strict=True):
         if cells.isna().any():
             raise ValueError(f"line {cells.isna().idxmax()} of {path} has no {name.strip()}")

@@ -59,6 +59,12 @@ def as_codes(y: Any, count: int, name: str = "y") -> np.ndarray:
     return codes.astype(np.int64)
 
 
+def distinct(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The different codes in order, and each row's place among them, without sorting the rows."""
+    spellings = np.unique(codes)
+    return spellings, np.searchsorted(spellings, codes)
+
+
 def require_labelled(codes: np.ndarray, name: str, known: Classes, *, declared: bool) -> None:
     """Refuse the usual marks of a missing label, unless the caller ``declared`` them classes."""
     spellings = {code: str(code).strip().lower() for code in pd.unique(codes).tolist()}
@@ -86,7 +92,7 @@ def as_numbers(codes: np.ndarray) -> np.ndarray:
     """
     if codes.dtype.kind != "U":
         return codes
-    places, spellings = pd.factorize(codes)
+    spellings, places = distinct(codes)
     numbers = [int(match[1]) for match in map(_WHOLE_NUMBER.fullmatch, spellings) if match]
     return np.array(numbers)[places] if len(set(numbers)) == len(spellings) else codes
 
@@ -196,10 +202,10 @@ def _by_number(numbers: np.ndarray, outputs: int) -> np.ndarray | None:
 
 def places_among(codes: np.ndarray, classes: Classes) -> np.ndarray:
     """The place of each code among the classes, or −1. The text "7" matches the number 7."""
-    known = np.array(classes)
+    known, (spellings, which) = np.array(classes), distinct(codes)
     if known.dtype.kind != codes.dtype.kind:
-        codes, known = as_numbers(codes), as_numbers(known)
-    return pd.Index(known).get_indexer(pd.Index(codes)).astype(np.int64)
+        spellings, known = as_numbers(spellings), as_numbers(known)
+    return pd.Index(known).get_indexer(pd.Index(spellings)).astype(np.int64)[which]
 
 
 def class_indices(codes: np.ndarray, classes: Classes, owner: str, name: str = "y") -> np.ndarray:

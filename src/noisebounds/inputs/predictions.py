@@ -11,6 +11,7 @@ from noisebounds.inputs.labels import (
     as_numbers,
     class_indices,
     describe_classes,
+    distinct,
     output_indices,
     places_among,
 )
@@ -55,7 +56,7 @@ def with_predicted(codes: np.ndarray, predicted: np.ndarray) -> Classes:
 
 def predicted_places(predicted: np.ndarray, classes: Classes) -> np.ndarray:
     """A prediction that is none of the classes is wrong. Many of them are a slip of coding."""
-    spellings, which = np.unique(predicted, return_inverse=True)
+    spellings, which = distinct(predicted)
     if spellings.dtype.kind == "U":  # one by one, since "1.0" may stand beside "refused"
         numbers = as_numbers(np.array(classes))
         known = tuple(numbers.tolist()) if numbers.dtype.kind == "i" else classes
