@@ -25,6 +25,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         reads_site = "built" in getattr(item, "fixturenames", ())
         item.add_marker(pytest.mark.xdist_group("site" if reads_site else item.location[0]))
+        if item.path.name == "README.md":  # its examples train networks
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -14,6 +14,7 @@ BENCHMARKS = {
     "jacobians": "Jacobian norms",
     "any_module": "Jacobian norms of any module",
     "scaling": "Ten times the points",
+    "tenfold": "Ten times the rows",
     "training": "Training",
     "monte_carlo": "The Monte Carlo step",
     "holdout": "The hold-out bound with its checks, against predicting alone",

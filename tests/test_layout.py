@@ -67,6 +67,7 @@ def test_imports_are_absolute_and_point_one_way(part):
         assert parts_imported(path.read_text(encoding="utf-8")) <= MAY_IMPORT[part] | {part}, path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("program", "unwanted"),
     [

@@ -14,6 +14,8 @@ from torch.utils import data
 import noisebounds as nb
 from noisebounds.theory.binomial import clopper_pearson
 
+pytestmark = pytest.mark.slow  # the frameworks take seconds to import
+
 RNG = np.random.default_rng(0)
 CODES = RNG.choice([3, 17, 40, 41], 1200)
 FRAME = pd.DataFrame(
@@ -221,7 +223,6 @@ def test_copies_among_long_rows_are_still_found():
     ).vacuous
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory in Linux's units")
 def test_a_loader_of_large_images_is_streamed():
     program = """

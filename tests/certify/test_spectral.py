@@ -31,7 +31,7 @@ X, Y = np.column_stack([np.cos(_angles), np.sin(_angles)]), _ends % 2
 
 
 def certify(weights=WEIGHTS, x=X, y=Y, **settings):
-    return nb.certify_spectral(sequential(weights), x, y, **settings)
+    return nb.certify_spectral(sequential(weights), x, y, **{"repeats": "chance"} | settings)
 
 
 def detail(certificate, name):

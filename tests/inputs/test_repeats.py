@@ -135,6 +135,7 @@ def test_other_units_are_refused_with_both_ranges(change):
         apart_from(read(change(x)), read_inputs(seen))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", [(8, 8), (8, 2000), (300, 20)])
 def test_heavy_tails_are_not_other_units(sizes):
     rng = np.random.default_rng(0)

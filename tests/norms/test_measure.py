@@ -226,6 +226,7 @@ def test_a_linear_model_has_no_jacobians():
     assert (norms.activation, norms.jacobian_row) == ({0: 1.0}, {})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rank", [2, 12])
 @pytest.mark.parametrize("cancelling", [False, True])
 def test_a_wide_layer_before_a_narrow_one(rank, cancelling, device, batching, monkeypatch):

@@ -21,6 +21,7 @@ def cells():
     return names
 
 
+@pytest.mark.slow
 def test_every_control_fails(cells):
     allowed = binom.isf(1e-6, cells["trials"], cells["delta"])
     assert min(cells["chain_false"], cells["slip_false"], cells["unpaid_false"]) > allowed

@@ -61,6 +61,7 @@ def test_tables_that_obey_the_paper_reproduce_every_claim():
     assert set(card["figure"]) == {"1", "2a", "2b", "3", "4", "5", "6"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("claim", CLAIMS, ids=range(len(CLAIMS)))
 def test_every_claim_can_fail(claim):
     table = as_the_paper_says()[claim.sweep]

@@ -44,6 +44,7 @@ def by_torch_optim(weights, x, y, recipe):
     return [weight.detach() for weight in model.parameters()], epoch + 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", RECIPES)
 def test_steps_and_stopping_epochs_equal_torch_optims(options, device):
     seeds, samples = [0, 1, 2, 0, 0], [problem(600, seed, device) for seed in range(3)]

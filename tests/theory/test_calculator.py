@@ -20,6 +20,7 @@ def tail(errors, n, p):
     return total
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("delta", [0.9, 0.05, 1e-17])
 @pytest.mark.parametrize(("errors", "n"), COUNTS)
 def test_the_limit_is_just_above_the_exact_one(errors, n, delta):

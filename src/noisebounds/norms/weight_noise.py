@@ -1,6 +1,7 @@
 """A draw of the noise on a network's weights for each input, of which only a part is ever made."""
 
 from collections.abc import Hashable, Iterable
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -19,12 +20,14 @@ class WeightNoise:
     def rows(self, name: Hashable, units: Tensor, shape: Iterable[int]) -> Tensor:
         """For each input, these different rows of its matrix, which has this shape."""
         height, width = shape
-        settings = {"generator": self._generator, "dtype": torch.float32, "device": units.device}
+        randn = partial(
+            torch.randn, generator=self._generator, dtype=torch.float32, device=units.device
+        )
         if name not in self._drawn:
-            self._drawn[name] = units, torch.randn(*units.shape, width, **settings)
+            self._drawn[name] = units, randn(*units.shape, width)
             return self._drawn[name][1]
         inputs = torch.arange(len(units), device=units.device)[:, None]
-        whole = torch.randn(len(units), height, width, **settings)
+        whole = randn(len(units), height, width)
         whole[inputs, self._drawn[name][0]] = self._drawn[name][1]
         self._drawn[name] = torch.arange(height, device=units.device).expand(len(units), -1), whole
         return whole[inputs, units]

@@ -100,7 +100,8 @@ def _not_installed(paths: Iterable[Path]) -> list[Path]:
     """Installed packages are known by their versions, and the result cache has keys of its own."""
     installed = [sysconfig.get_path(part) for part in ("stdlib", "platstdlib", "platlib")]
     results = {cache_folder() / part for part in ("tables", "networks", "jobs", "searches")}
-    skipped = tuple(f"{Path(p)}{os.sep}" for p in [*results, *installed, "/proc", "/sys", "/dev"])
+    others = map(Path, [*installed, "/proc", "/sys", "/dev"])
+    skipped = tuple(f"{folder}{os.sep}" for folder in [*results, *others])
     named = ((path, f"{path}{os.sep}") for path in paths)
     ours = f"{LIBRARY}{os.sep}"
     return [path for path, name in named if name.startswith(ours) or not name.startswith(skipped)]

@@ -121,13 +121,19 @@ def benchmarks_page(book: Path) -> str:
 def first_build_page(book: Path) -> str:
     """The last run of ``benchmarks/first_build.py``."""
     table = pd.read_csv(book / "book" / "first_build.csv", index_col="part", dtype={"commit": str})
-    whole, chapters = table.iloc[0], table.iloc[1:]
-    slowest = chapters["now"].nlargest(8)
-    rows = [*slowest.items(), ("any other", chapters["now"].drop(slowest.index).max())]
-    shown = pd.DataFrame(rows, columns=["Chapter", "Seconds, at most"])
+    whole, chapters = table.loc["the whole build"], table.filter(regex=r"^\d", axis=0)
+    after_code = chapters["rebuilt"]
+    seconds = {
+        "An edit to a chapter's prose": table.loc["prose", "rebuilt"],
+        "An edit to one chapter's code, for the median chapter": after_code.median(),
+        f"The same for the slowest, chapter {int(after_code.idxmax()[:2])}": after_code.max(),
+        "Adding `--live`, without its downloads": table.loc["live", "rebuilt"],
+    }
+    rows = [(edit, f"{s:.0f}", f"{s / whole['now']:.0%}") for edit, s in seconds.items()]
+    shown = pd.DataFrame(rows, columns=["A rebuild after", "Seconds", "Share of the first build"])
     return (
         f"On {whole['cores']} idle cores of an {plain_text(whole['hardware'])}, the default build "
-        f"takes **{whole['now']} s** from an empty cache. In the same run, the "
+        f"takes **{whole['now']:.0f} s** from an empty cache. In the same run, the "
         f"{chapters['before'].count()} chapters of commit {whole['commit']} took "
         f"{whole['before']:.0f} s, so that is {whole['now'] / whole['before']:.0%} of their time."
         f"\n\n{markdown_table(shown)}"
