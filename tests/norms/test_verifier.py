@@ -338,6 +338,24 @@ def test_the_two_passes_give_the_losses_of_float64_on_the_same_draws(monkeypatch
     assert torch.tensor(passes).sum(0).min() > 20  # each way of deciding is common
 
 
+def test_only_near_misses_are_tried_in_float64_and_skipping_more_would_be_safe(monkeypatch):
+    generator = torch.Generator().manual_seed(0)
+    weights = [torch.randn(60, 60, generator=generator).double() / 6 for _ in range(4)]
+    noise = {"bias": torch.zeros(60).double(), "deviation": 1e-3, "reach": 1e-2}
+    layers = [NoisyLayer(weight=weight, **noise) for weight in weights]
+    x = torch.randn(1000, 60, generator=generator).double()
+    entrance = Entrance.of(layers[0], x, injected(layers, x, [0.0] * 4)[0][-1].argmax(1))
+    draws, tried, in_float64 = WeightNoise(generator), [], verifier._losses
+    exact = in_float64(layers, entrance, draws, verifier._FLOAT64)
+    monkeypatch.setattr(verifier, "WeightNoise", lambda _: draws)
+    monkeypatch.setattr(verifier, "_losses", lambda *a: tried.append(len(a[1])) or in_float64(*a))
+    assert torch.equal(verified_losses(layers, entrance), exact)
+    assert 0 < sum(tried) < exact.sum() / 2
+    monkeypatch.setattr(verifier, "_DOUBT_GROWTH", 0)
+    hasty = verified_losses(layers, entrance)
+    assert (hasty >= exact).all() and hasty.sum() > exact.sum()
+
+
 def test_a_row_of_noise_is_drawn_once():
     noise = WeightNoise(torch.Generator().manual_seed(0))
     first = noise.rows("W", torch.tensor([[2, 0], [1, 3]]), (4, 5))

@@ -35,6 +35,7 @@ class _Arithmetic:
 
 _FLOAT32 = _Arithmetic(torch.float32, 2.0**-23, 1e-10)
 _FLOAT64 = _Arithmetic(torch.float64, 2.0**-52)
+_DOUBT_GROWTH = 4  # on trained networks, the widths grew by up to about twice the doubt
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -58,11 +59,15 @@ class NoisyLayer:
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
-    """For each input and unit, centre ± width. ``length`` bounds that of the layer's input."""
+    """For each input and unit, centre ± width. ``length`` bounds that of the layer's input.
+
+    ``doubt`` is the most that rounding has added to any of an input's injections, relatively.
+    """
 
     centre: Tensor
     width: Tensor
     length: Tensor
+    doubt: Tensor
 
     @property
     def lower(self) -> Tensor:
@@ -122,14 +127,19 @@ def verified_losses(
 ) -> Tensor:
     """ℓ̄ for each example: False only if every lead surely exceeds the last layer's reach.
 
-    Most draws pass in float32, and the others are tried in float64. Each leaves room for rounding.
+    Most draws pass in float32, and near misses are tried in float64. Each leaves room for rounding.
+    A miss that is far wider than that room stays a loss, which is always safe.
     """
-    noise = WeightNoise(generator)
+    noise, last = WeightNoise(generator), layers[-1]
     with torch.no_grad(), full_precision():
         if len(layers) == 1:
             return _losses(layers, entrance, noise, _FLOAT64)
-        losses = _losses(layers, entrance, noise, _FLOAT32)
-        if len(rest := losses.nonzero()[:, 0]):
+        *_, leads = _intervals(layers, entrance, noise, _FLOAT32)
+        losses = _fails(leads, last, entrance.labels)
+        needed = leads.width + (last.reach * leads.length)[:, None]
+        far = leads.centre < needed * (1 - _DOUBT_GROWTH * leads.doubt[:, None])
+        near = losses & ~far.scatter(1, entrance.labels[:, None], False).any(1)
+        if len(rest := near.nonzero()[:, 0]):
             # With the same weights: a fresh draw would give the example a second chance.
             losses[rest] = _losses(layers, entrance[rest], noise.at(rest), _FLOAT64)
     return losses
@@ -139,8 +149,12 @@ def _losses(
     layers: Sequence[NoisyLayer], entrance: Entrance, noise: WeightNoise, numbers: _Arithmetic
 ) -> Tensor:
     *_, leads = _intervals(layers, entrance, noise, numbers)
-    safe = leads.lower > (layers[-1].reach * leads.length)[:, None]  # never true of a NaN
-    return ~safe.scatter(1, entrance.labels[:, None], True).all(1)
+    return _fails(leads, layers[-1], entrance.labels)
+
+
+def _fails(leads: Intervals, last: NoisyLayer, labels: Tensor) -> Tensor:
+    safe = leads.lower > (last.reach * leads.length)[:, None]  # never true of a NaN
+    return ~safe.scatter(1, labels[:, None], True).all(1)
 
 
 def _intervals(
@@ -167,6 +181,7 @@ def _intervals(
         sizes = vector_norm(first.weight) * length + vector_norm(first.bias)
         slack = torch.finfo(centre.dtype).eps * (first.weight.shape[1] + 8) * sizes
         slack += rounding * vector_norm(centre, dim=1) + numbers.floor
+    doubt = slack / (first.reach * length)
     centre = (_leads(centre, labels) if len(layers) == 1 else centre).to(dtype)
     width = torch.zeros_like(centre)
     balls: list[Tensor] = []  # each of shape (inputs, units, columns)
@@ -176,7 +191,7 @@ def _intervals(
         error += 2 * centre.shape[1] * rounding  # of any sum so far, relatively
         injected = (below.reach * length * (1 + error) + slack).to(dtype)
         width = _guarded(width + injected[:, None], centre, error, numbers)
-        hidden = Intervals(centre, width, length)
+        hidden = Intervals(centre, width, length, doubt)
         yield hidden
         lower, upper = hidden.lower, hidden.upper
         length = vector_norm(upper.relu(), dim=1).to(length.dtype) * (1 + error)
@@ -189,6 +204,7 @@ def _intervals(
         bias = drawn(("bias", depth), layer.bias[None], only_row, layer.deviation * layer.constant)
         if rounding:
             slack = _rounding_slack(layer, outgoing, bias, numbers, length)
+            doubt = doubt.maximum(error + slack / (layer.reach * length))
         if depth == len(layers):
             outgoing, bias = _leads(outgoing, labels), _leads(bias, labels)
 
@@ -204,7 +220,7 @@ def _intervals(
         zonotope = torch.cat([carried, generators], dim=2)
         width = sum(map(row_lengths, balls), zonotope.abs().sum(2))
     width = width + 2 * slack.to(dtype)[:, None]  # a lead is the difference of two rows
-    yield Intervals(centre, _guarded(width, centre, error, numbers), length)
+    yield Intervals(centre, _guarded(width, centre, error, numbers), length, doubt)
 
 
 def _rounding_slack(
