@@ -132,7 +132,7 @@ def verified_losses(
     """
     noise, last = WeightNoise(generator), layers[-1]
     with torch.no_grad(), full_precision():
-        if len(layers) == 1:
+        if len(layers) == 1 or any(map(_too_coarse_in_float32, layers[1:])):
             return _losses(layers, entrance, noise, _FLOAT64)
         *_, leads = _intervals(layers, entrance, noise, _FLOAT32)
         losses = _fails(leads, last, entrance.labels)
@@ -143,6 +143,12 @@ def verified_losses(
             # With the same weights: a fresh draw would give the example a second chance.
             losses[rest] = _losses(layers, entrance[rest], noise.at(rest), _FLOAT64)
     return losses
+
+
+def _too_coarse_in_float32(layer: NoisyLayer) -> bool:
+    """Whether ``_rounding_slack`` would about double the injection, so that few draws pass."""
+    slack = 3 * _FLOAT32.rounding * layer.weight.shape[1] * vector_norm(layer.weight)
+    return bool(0 < layer.reach < slack)
 
 
 def _losses(
