@@ -73,6 +73,7 @@ def test_coverage_under_noise_and_a_control_that_leaves_the_noise_out():
     assert trials * delta / 3 < misses[noise] <= allowed < misses[0.0]
 
 
+@pytest.mark.slow
 def test_coverage_after_a_choice_and_a_control_that_does_not_pay():
     rng, trials, misses = np.random.default_rng(3), 100, {50: 0, 1: 0}
     for _ in range(trials):

@@ -87,6 +87,7 @@ def slacks_on(world, m, noise, trials, *, intercept=0.0, **options):
     return coverage_summary(simulate_slacks(trial, trials), 0.05).loc["T"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("world", "m", "noise", "options"),
     [
@@ -271,6 +272,7 @@ def test_bad_input_is_named(blobs, change, message):
         nb.certify_linear(**{"w": W, "x": blobs[0], "y": blobs[1]} | change)
 
 
+@pytest.mark.slow
 def test_torch_is_not_loaded():
     code = (
         "import sys, noisebounds as nb; nb.certify_linear([1], [[1]] * 8, [1] * 8);"

@@ -34,6 +34,7 @@ def test_a_0_1_loss_pays_little_for_that(errors):
     assert bound - q <= 1.08 * (nb.kl_inverse(q, math.log(20) / 1000) - q)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("grouped", [False, True])
 def test_betting_covers_a_rare_large_loss_and_a_normal_interval_does_not(grouped):
     rng, false, rows = np.random.default_rng(1), np.zeros(2, int), np.arange(600) // (1 + grouped)
@@ -59,6 +60,7 @@ def test_losses_at_the_cap_are_vacuous_in_any_float_type():
     assert certificate.vacuous and certificate.bound == 0.1
 
 
+@pytest.mark.slow
 def test_it_covers_a_rare_large_loss_and_limits_read_off_the_sample_do_not():
     rng, false = np.random.default_rng(0), np.zeros(2, int)
     for _ in range(200):

@@ -129,6 +129,7 @@ def test_bad_input_is_named(arguments, options, message):
         nb.certify_predictions(*arguments, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", SCORES)
 def test_coverage_and_a_control_that_counts_every_row(metric):
     """One row in ten is positive. The model finds 70% of those, and 5% of the others."""
@@ -146,6 +147,7 @@ def test_coverage_and_a_control_that_counts_every_row(metric):
     assert [within_chance(count, 300, 0.1) for count in false] == [True, False]
 
 
+@pytest.mark.slow
 def test_many_balanced_classes_are_pooled_and_still_covered():
     rng, false, y = (
         np.random.default_rng(3),

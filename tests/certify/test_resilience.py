@@ -199,12 +199,14 @@ def test_scaling_a_memoriser_does_not_fool_the_bound(scale):
     assert found.complexity > 1e5
 
 
+@pytest.mark.slow
 def test_coverage_where_the_prior_is_chosen_from_the_sample_and_paid_for():
     slacks = simulate_slacks(memoriser_slacks, 40)
     assert list(coverage_summary(slacks, 0.05)["covers"]) == [True, False]
     assert slacks["slack"].max() < 0.4  # the risk is 0.5, so every bound is below 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spectral", [True, False])
 def test_coverage_of_the_trimmed_bound_on_a_deep_network(spectral):
     world = Arcs(spread=1.1)

@@ -86,6 +86,7 @@ def test_labels_that_the_model_does_not_explain_get_a_message(name):
         CERTIFICATES[name](X, np.array(["dog", "cat"])[Y])
 
 
+@pytest.mark.slow
 def test_groups_cover_and_rows_counted_as_independent_do_not():
     """A patient's 30 rows are all right or all wrong, and the risk is 0.3."""
     rng, groups, false = np.random.default_rng(0), np.arange(900) // 30, np.zeros(2, int)

@@ -375,7 +375,12 @@ def test_no_certificate_is_missing():
 
 @pytest.mark.parametrize(
     ("name", "certificate"),
-    [(name, c) for name, (_, reasons) in SLIPS.items() for c in CERTIFICATES if c not in reasons],
+    [
+        pytest.param(name, c, marks=[pytest.mark.slow] * (c in ("disagreement", "verified")))
+        for name, (_, reasons) in SLIPS.items()
+        for c in CERTIFICATES
+        if c not in reasons
+    ],
 )
 def test_cell(name, certificate):
     SLIPS[name][0](CERTIFICATES[certificate])

@@ -81,6 +81,7 @@ COVERED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("case", COVERED)
 def test_certificate_matches_a_loop_and_other_rows_are_refused(case):
@@ -309,6 +310,7 @@ def test_torch_is_not_imported():
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
 
 
+@pytest.mark.slow
 def test_the_first_order_bound_wins_where_voters_err_together_and_is_covered():
     """A flipped label fools every stump at once. The control is the training error."""
     rng, false = np.random.default_rng(0), np.zeros(2, int)

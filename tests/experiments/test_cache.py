@@ -54,6 +54,7 @@ def test_an_edit_is_never_hidden_and_an_unrelated_one_costs_nothing(library):
     assert run(library) == ["computed", "2"]
 
 
+@pytest.mark.slow
 def test_old_code_still_in_memory_does_not_fill_the_new_codes_entry(library):
     run(library, f"open({str(library / 'constant.py')!r}, 'w').write('VALUE = 3')")
     assert run(library) == ["computed", "3"]

@@ -13,6 +13,7 @@ def test_the_exact_risk_is_the_mirror_networks_error_rate(spread, w):
     assert error == pytest.approx(world.risk(w), abs=5 * np.sqrt(error * (1 - error) / len(y)))
 
 
+@pytest.mark.slow
 def test_from_a_prior_at_zero_only_the_trimmed_bound_is_below_one():
     whole, trimmed = arcs_certificates(0.5, [300_000], [0.0, 0.05], delta=0.05, seed=0).itertuples()
     assert trimmed.risk < trimmed.bound < 0.9

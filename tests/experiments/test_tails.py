@@ -5,6 +5,7 @@ from scipy import stats
 from noisebounds.experiments.tails import SIMULATED, spectral_norms, tail_table, tails_hold
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(1, 1), (1, 5), (2, 2), (9, 3), (6, 6)])
 def test_the_short_cut_has_the_law_of_dense_matrices(shape):
     rng = np.random.default_rng(0)

@@ -52,6 +52,7 @@ def test_copies_of_discrete_data_are_refused(bits, rows):
         check(seen[rows].astype(np.float32), seen)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", [(20, 20), (30, 2000), (500, 500), (2000, 300)])
 @pytest.mark.parametrize("values", [1, 2, 30, 1000, 100_000])
 def test_chance_duplicates_pass(sizes, values):

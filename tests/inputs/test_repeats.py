@@ -68,6 +68,7 @@ def size(sample):
     return sample.readings[-1].size
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("m", [100, 600, 3000])
 @pytest.mark.parametrize("kind", CONTINUOUS)
 def test_honest_continuous_data_lose_next_to_nothing(kind, m):

@@ -365,6 +365,7 @@ def test_an_init_that_is_not_the_start_of_this_model_is_refused(make, named):
         initial_network(model, make(model), X)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [n for n in MODELS if n != "scripted" or torch.cuda.is_available()]
 )

@@ -108,6 +108,7 @@ def without_a_second_derivative(width):
     return model, 5 * torch.randn(4, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [2, 5])
 @pytest.mark.parametrize(
     "make", [convolutional, attention, sequence_first, recurrent, without_a_second_derivative]

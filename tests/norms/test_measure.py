@@ -88,10 +88,12 @@ def test_random_shapes(seed, device, batching):
     assert_exact(*random_case(widths, m=90, seed=seed), device=device)
 
 
+@pytest.mark.slow
 def test_wide_layers(device):
     assert_exact(*random_case([20, 300, 280, 310, 10], m=14), device=device)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [1e-30, 1e-4, 1e4, 1e30])
 def test_tiny_and_huge_weights(scale, device):
     weights, x = random_case([6, *[12] * 7, 3])
@@ -135,6 +137,7 @@ def cancelling_weights(weights, x):
     weights[2] += 1e7 * torch.cat([weights[3][:, :8], -weights[3][:, :8]], dim=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spoil",
     [
@@ -246,6 +249,7 @@ def test_a_wide_layer_before_a_narrow_one(rank, cancelling, device, batching, mo
     assert any(shortened)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("threads", [1, 3, 8])
 def test_any_number_of_threads_is_exact_and_repeats(threads, batching):
     weights, x = random_case([6, 30, 50, 20, 30, 3], m=101)

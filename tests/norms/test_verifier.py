@@ -338,6 +338,7 @@ def test_the_two_passes_give_the_losses_of_float64_on_the_same_draws(monkeypatch
     assert torch.tensor(passes).sum(0).min() > 20  # each way of deciding is common
 
 
+@pytest.mark.slow
 def test_only_near_misses_are_tried_in_float64_and_skipping_more_would_be_safe(monkeypatch):
     generator = torch.Generator().manual_seed(0)
     weights = [torch.randn(60, 60, generator=generator).double() / 6 for _ in range(4)]

@@ -84,6 +84,7 @@ def test_a_posterior_that_has_learnt_nothing_says_so():
         assert "the posterior has learnt nothing" in repr(found)
 
 
+@pytest.mark.slow
 def test_a_prior_that_training_leaves_alone_gets_the_hold_out_bound():
     rng, model, false = np.random.default_rng(2), nn.Linear(2, 2, bias=False), np.zeros(2, int)
     model.weight.data = torch.tensor([[-1.0, 0.0], [1.0, 0.0]])

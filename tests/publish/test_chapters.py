@@ -86,6 +86,7 @@ def test_papermill_sees_every_parameter(path):
     assert {"profile", "seed"} <= set(kinds) == set(papermill.inspect_notebook(str(path)))
 
 
+@pytest.mark.slow
 @each_chapter
 def test_each_check_passes_the_solution_and_fails_the_stub(path, student_folder):
     def marks(notebook, answers):

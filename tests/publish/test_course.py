@@ -91,6 +91,7 @@ def test_a_sheets_handout_has_room_for_each_answer_and_no_solution(path):
     assert not any(re.search(r"Marks:|Solution|(?m:^    return)", cell.source) for cell in cells)
 
 
+@pytest.mark.slow
 def test_the_teachers_copy_has_the_solutions_and_a_check_that_can_fail(tmp_path):
     assert main(["notebooks", str(tmp_path)]) == 0
     notebook, names = read_notebook(tmp_path / "sheet_01.ipynb"), {}

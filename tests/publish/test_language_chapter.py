@@ -85,6 +85,7 @@ def test_the_gradients_match_finite_differences(chapter, weights):
             assert (loss() - before) / 1e-7 == pytest.approx(slope[index], abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stickiness", [0, 0.3, 0.7, -0.6])
 def test_the_theorem_covers_when_every_run_of_a_chain_is_counted(chapter, stickiness):
     losses = np.array(list(itertools.product([0, 1], repeat=14))).T

@@ -10,6 +10,8 @@ from noisebounds.publish.cells import read_notebook, tags
 from noisebounds.publish.sources import find_book
 from noisebounds.theory.kl import pac_bayes_bound
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def cells():
@@ -21,7 +23,6 @@ def cells():
     return names
 
 
-@pytest.mark.slow
 def test_every_control_fails(cells):
     allowed = binom.isf(1e-6, cells["trials"], cells["delta"])
     assert min(cells["chain_false"], cells["slip_false"], cells["unpaid_false"]) > allowed

@@ -27,6 +27,7 @@ CORRUPTIONS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("true", "corrupted"), CORRUPTIONS)
 def test_a_corrupted_step_is_caught(true, corrupted):
     Step(*true).expect("proved")
