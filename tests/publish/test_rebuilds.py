@@ -130,6 +130,19 @@ def test_a_rebuild_gives_the_site_that_a_first_build_would(small_book, tmp_path,
     assert main(build) == 1
 
 
+def test_a_rebuild_documents_a_name_that_a_chapter_has_begun_to_import(small_book, tmp_path):
+    build, page = ["build", str(small_book), "--out", str(tmp_path)], tmp_path / "html/names.html"
+    (small_book / "book" / "api").mkdir()
+    (small_book / "book" / "api" / "released_anchors.txt").touch()
+    (small_book / "names.md").write_text("# Names\n\n<!-- generated: imports for theory -->\n")
+    list_pages(small_book, "names", "one")
+    for name, other in [("kl_inverse", "relaxed_inverse"), ("relaxed_inverse", "kl_inverse")]:
+        write_chapter(small_book / "one.ipynb", f"from noisebounds.theory import kl\nkl.{name}")
+        assert main(build) == 0
+        assert f'id="noisebounds.theory.kl.{name}"' in (text := page.read_text("utf-8"))
+        assert f'id="noisebounds.theory.kl.{other}"' not in text
+
+
 def test_a_label_on_two_pages_fails_though_other_processes_read_them(small_book, tmp_path, capfd):
     list_pages(small_book, *"abcdefg")
     for name in "abcdefg":

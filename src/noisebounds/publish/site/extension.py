@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -31,16 +30,21 @@ from noisebounds.publish.site.launch import button_options
 from noisebounds.publish.site.outdated import Outdated
 from noisebounds.publish.site.routes import add_routes
 
-# A page asks for one of these with a line such as: <!-- generated: errata -->
-_GENERATED: dict[str, Callable[[Path], str]] = {
-    "idea": lambda _: "```{idea-picture}\n```",
-    "calculator": calculator_page,
-    **reference.IMPORTS_PAGES,
+# A page asks for a generated part with a line such as: <!-- generated: errata -->
+_MARKER = re.compile(r"(?m)^<!-- generated: (.+) -->$")
+_FROM_PAGES: dict[str, Callable[[Path], str]] = {
     "two papers": citations.papers_page,
     "references": citations.references_page,
     "errata": catalogue.errata_page,
     "index": catalogue.index_page,
     "chapters": catalogue.chapters_page,
+}
+# A part that reads a page must be known to `_text_of`, or a rebuild would keep an old copy of it.
+_GENERATED: dict[str, Callable[[Path], str]] = {
+    **_FROM_PAGES,
+    **reference.IMPORTS_PAGES,
+    "idea": lambda _: "```{idea-picture}\n```",
+    "calculator": calculator_page,
     "certificates": results_pages.certificates_page,
     "sweeps": results_pages.sweeps_page,
     "answer": scorecard_page.answer_page,
@@ -118,17 +122,15 @@ def _add_buttons(app: Sphinx, config: Config) -> None:
 
 
 def _text_of(app: Sphinx, name: str) -> str:
+    """A page's own text, and all that it takes from other pages."""
     text = Path(app.env.doc2path(name)).read_text(encoding=app.config.source_encoding)
-    return text if _is_chapter(app, name) else _filled_in(text, Path(app.srcdir))
+    taken = _FROM_PAGES | dict.fromkeys(reference.IMPORTS_PAGES, reference.taken_from_pages)
+    parts = (taken[part](Path(app.srcdir)) for part in _MARKER.findall(text) if part in taken)
+    return text + "".join(parts)
 
 
-@cache
 def _filled_in(text: str, book: Path) -> str:
-    return re.sub(
-        r"(?m)^<!-- generated: (.+) -->$",
-        lambda marker: _GENERATED[marker[1]](book),
-        reference.with_scripts_in_page(text),
-    )
+    return _MARKER.sub(lambda m: _GENERATED[m[1]](book), reference.with_scripts_in_page(text))
 
 
 def _is_chapter(app: Sphinx, name: str) -> bool:

@@ -19,7 +19,7 @@ _INCLUDES = re.compile(r"include(\}|::)")  # the included file may be another pa
 
 
 class Outdated:
-    """One build's account of the pages. ``text_of`` gives a page with its generated parts."""
+    """One build's account of the pages. ``text_of`` changes when a page must be read again."""
 
     def __init__(self, app: Sphinx, text_of: Callable[[Sphinx, str], str]) -> None:
         self.written: set[str] = set()

@@ -10,7 +10,7 @@ import symtable
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType
@@ -127,8 +127,10 @@ def with_scripts_in_page(markdown: str) -> str:
     return _FENCED_EXAMPLE.sub(lambda found: f"```python\n{as_script(found[1])}\n```", markdown)
 
 
-def imported_names(book: Path) -> Iterator[tuple[str, str]]:
-    """The module and name of all that the chapters take from the library, but for ``nb.``."""
+@cache
+def _imports_of_chapters(book: Path) -> list[tuple[str, str, str]]:
+    """Each import from the library, alone and with each attribute that a chapter asks it for."""
+    found = set()
     for path in chapters(book):
         cells = [cell.source for cell in read_notebook(path).cells if cell.cell_type == "code"]
         code = list(ast.walk(ast.parse("\n".join(cells))))
@@ -137,13 +139,29 @@ def imported_names(book: Path) -> Iterator[tuple[str, str]]:
             (n.module, a.name) for n in code if isinstance(n, ast.ImportFrom) for a in n.names
         ]
         for module, name in imports:
-            if not module or not module.startswith("noisebounds."):
-                continue
-            if inspect.ismodule(value := resolve_name(f"{module}.{name}")):
-                used = (use for owner, use in attributes if owner == name and hasattr(value, use))
-                yield from ((value.__name__, use) for use in used)
-            else:
-                yield module, name
+            if module and module.startswith("noisebounds."):
+                uses = ["", *(use for owner, use in attributes if owner == name)]
+                found |= {(module, name, use) for use in uses}
+    return sorted(found)
+
+
+def imported_names(book: Path) -> Iterator[tuple[str, str]]:
+    """The module and name of all that the chapters take from the library, but for ``nb.``."""
+    for module, name, use in _imports_of_chapters(book):
+        if not inspect.ismodule(value := resolve_name(f"{module}.{name}")):
+            yield module, name
+        elif hasattr(value, use):
+            yield value.__name__, use
+
+
+def _written_by_hand(book: Path) -> str:
+    pages = sorted((book / API_PAGE).glob("*.md"))
+    return "".join(path.read_text(encoding="utf-8") for path in pages)
+
+
+def taken_from_pages(book: Path) -> str:
+    """All that ``imports_page`` reads in the book's pages, found without importing the library."""
+    return f"{_imports_of_chapters(book)}{_written_by_hand(book)}"
 
 
 def released_anchors(book: Path) -> list[str]:
@@ -160,7 +178,7 @@ def _released_names(book: Path) -> Iterator[tuple[str, str]]:
 
 def imports_page(page: str, book: Path) -> str:
     """The page's share of the imported or released names that no page documents by hand."""
-    by_hand = "".join(path.read_text(encoding="utf-8") for path in (book / API_PAGE).glob("*.md"))
+    by_hand = _written_by_hand(book)
     packages: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for module, name in sorted({*imported_names(book), *_released_names(book)}):
         package = module.split(".")[1]
