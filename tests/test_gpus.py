@@ -113,6 +113,7 @@ def test_a_model_that_draws_on_the_gpu_is_refused_and_the_generator_restored(gpu
     assert torch.equal(before, getattr(torch, gpu).get_rng_state())
 
 
+@pytest.mark.slow
 def test_train_verified_and_its_certificate(gpu):
     model, init = nb.train_verified(X, Y, widths=[4], noise=0.1, steps=30, device=gpu)
     assert all(p.is_cpu for p in (*model.parameters(), *init.parameters()))

@@ -104,6 +104,7 @@ def test_one_logit_is_two_rows():
     assert certify(one, x, 2 * y - 1) == certify(two, x, y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [2.0**-100, 2.0**100])
 def test_the_scale_of_the_weights_or_inputs_costs_only_its_place_on_the_grid(scale):
     x, y = blobs(5000)

@@ -43,6 +43,7 @@ def test_the_network_is_a_plain_mlp_of_the_widths_asked_for_and_the_seed_decides
     assert torch.equal(state, torch.get_rng_state())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [1e-30, 1.0, 255.0, 1e30])
 def test_inputs_of_any_scale_are_certified_as_given(scale):
     (x, y), (fresh, labels) = halves(3000), halves(3000, seed=1)

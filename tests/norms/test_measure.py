@@ -81,6 +81,7 @@ def test_agrees_with_autograd_on_a_model_with_biases():
         assert norms.weight_row[d] == pytest.approx(np.linalg.norm(weight, axis=1).max())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_random_shapes(seed, device, batching):
     rng = np.random.default_rng(seed)

@@ -105,6 +105,7 @@ def test_each_check_passes_the_solution_and_fails_the_stub(path, student_folder)
     assert not tagged(student, "solution") and not tagged(student, "spoiler")
 
 
+@pytest.mark.slow
 @each_chapter
 def test_a_handouts_check_holds_only_values_and_accepts_the_solution(path, student_folder):
     names, notebook = {}, read_notebook(path)

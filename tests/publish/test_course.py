@@ -124,6 +124,7 @@ def test_a_handouts_hint_is_for_its_mistake_alone(path):
         assert re.search(r"should give `[^`]*`\.$", eval(check.source(), names).message)
 
 
+@pytest.mark.slow
 @each_notebook
 def test_hidden_tests_pass_the_solution_and_fail_the_mistake_and_a_lookup(path):
     notebook, assignment, names = read(path), as_assignment(read(path)), {}

@@ -114,6 +114,7 @@ def test_the_exponential_moments_of_the_excess_loss():
     assert np.all(largest_log_moment(1.1 / bernstein) > 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classifiers", [1, 2, 5])
 def test_the_constants_of_the_oracle_inequalities(classifiers):
     """Each proof holds on every sample, with its two log moments' mean in place of ln(2/δ).
