@@ -17,7 +17,7 @@ from noisebounds.theory.verified import ListEntry
 from noisebounds.verified.cloud import Cloud
 from noisebounds.verified.search import choose_entry
 
-# In the units of ``Cloud.work``: about 8 s of one core for the search, and 20 s for the count.
+# In the units of ``Cloud.work``: up to about 20 s of one core for the search and the count.
 _SEARCH_WORK, _COUNT_WORK = 8e10, 2e11
 _TRIALS, _PILOT = (8, 40), (16, 8192)  # the fewest and the most
 _PILOT_WORTH_HAVING = 128
