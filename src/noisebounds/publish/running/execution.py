@@ -24,7 +24,6 @@ from noisebounds.publish.running.kernels import Kernels
 from noisebounds.publish.running.outputs_cache import OutputsCache, give_outputs
 
 _MOST_AT_ONCE = 8  # a chapter may hold a gigabyte
-_TURNS = {"first": -1, "last": 1}
 _TUNING = {
     "OMP_WAIT_POLICY": "PASSIVE",  # if idle threads spin, a busy machine spends its time on that
     # glibc would hand each large array's memory back, and fetch it again page by page.
@@ -113,12 +112,9 @@ def execute(tasks: list[Task], *, reuse: bool = False) -> list[NotebookNode]:
 
 
 def _order(notebooks: list[NotebookNode]) -> list[int]:
-    """Later chapters train more, so they start sooner. A notebook's metadata may say otherwise.
-
-    A long sweep starts first, and a chapter that shares it starts last and finds it in the cache.
-    """
-    turns = [_TURNS.get(notebook.metadata.get("build"), 0) for notebook in notebooks]
-    return sorted(range(len(notebooks)), key=lambda place: (turns[place], -place))
+    """A long sweep starts first. Later chapters train more, so the short ones come last."""
+    long = [notebook.metadata.get("build") == "first" for notebook in notebooks]
+    return sorted(range(len(notebooks)), key=lambda place: (not long[place], -place))
 
 
 def _thread_limit(notebook: NotebookNode, at_once: int) -> dict[str, str]:
