@@ -113,13 +113,17 @@ def execute(tasks: list[Task], *, reuse: bool = False) -> list[NotebookNode]:
 
 def _order(notebooks: list[NotebookNode]) -> list[int]:
     """A long sweep starts first. Later chapters train more, so the short ones come last."""
-    long = [notebook.metadata.get("build") == "first" for notebook in notebooks]
-    return sorted(range(len(notebooks)), key=lambda place: (not long[place], -place))
+    places = range(len(notebooks))
+    return sorted(places, key=lambda place: (not _has_long_sweep(notebooks[place]), -place))
+
+
+def _has_long_sweep(notebook: NotebookNode) -> bool:
+    return notebook.metadata.get("build") == "first"
 
 
 def _thread_limit(notebook: NotebookNode, at_once: int) -> dict[str, str]:
     """A long sweep gets half the cores, so that it ends no later than the other chapters."""
-    sharers = 2 if notebook.metadata.get("build") == "first" else at_once
+    sharers = 2 if _has_long_sweep(notebook) else at_once
     return {"OMP_NUM_THREADS": str(cpu_count() // sharers)} if at_once > 1 else {}
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -124,13 +125,19 @@ def _add_buttons(app: Sphinx, config: Config) -> None:
 def _text_of(app: Sphinx, name: str) -> str:
     """A page's own text, and all that it takes from other pages."""
     text = Path(app.env.doc2path(name)).read_text(encoding=app.config.source_encoding)
-    taken = _FROM_PAGES | dict.fromkeys(reference.IMPORTS_PAGES, reference.taken_from_pages)
-    parts = (taken[part](Path(app.srcdir)) for part in _MARKER.findall(text) if part in taken)
-    return text + "".join(parts)
+    book, parts = Path(app.srcdir), _MARKER.findall(text)
+    if reference.IMPORTS_PAGES.keys() & parts:
+        text += reference.taken_from_pages(book)
+    return text + "".join(_generated(part, book) for part in parts if part in _FROM_PAGES)
+
+
+@cache
+def _generated(part: str, book: Path) -> str:
+    return _GENERATED[part](book)
 
 
 def _filled_in(text: str, book: Path) -> str:
-    return _MARKER.sub(lambda m: _GENERATED[m[1]](book), reference.with_scripts_in_page(text))
+    return _MARKER.sub(lambda m: _generated(m[1], book), reference.with_scripts_in_page(text))
 
 
 def _is_chapter(app: Sphinx, name: str) -> bool:
